@@ -1,0 +1,78 @@
+"""What is known about the people to predict at one cutoff. Nothing in here lies after that cutoff."""
+
+import datetime
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from stagewise.arrays import Floats, Ints
+
+# The last day seen, included: a day offset or a date. A plain table has none.
+Cutoff = int | datetime.date | None
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Text as indexes into `levels`, with -1 for a blank. The order of the levels means nothing."""
+
+    codes: Ints
+    levels: list[str]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The work that was due by the cutoff, one entry per cohort and item, whether or not anyone handed it in."""
+
+    cohort: list[str]
+    item: list[str]
+    due_age: Floats
+    weight: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Events:
+    """One log, one entry per event, in no particular order. An age is in days before the row's cutoff day."""
+
+    row: Ints
+    age: Ints  # 0 on the cutoff day, never negative
+    second: Ints | None = None  # since midnight, where the log has times of day
+    count: Floats | None = None  # how many actions the entry stands for; one if absent
+    kinds: dict[str, Coded] = field(default_factory=dict)  # by column: the event type first, then e.g. a source
+    item: Coded | None = None
+    parent: Coded | None = None  # of the item
+    release_age: Floats | None = None  # of the item; NaN if unknown
+    values: dict[str, Floats] = field(default_factory=dict)  # marks or amounts; NaN if blank or not yet released
+    weight: Floats | None = None
+    due_age: Floats | None = None  # negative for work handed in that is due after the cutoff; NaN if undated
+    schedule: Schedule | None = None
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """Each row's person in their other enrolments, on the row's own calendar and up to its cutoff."""
+
+    enrolments: Ints  # per row: others joined so far
+    left: Ints  # per row: of those, how many they have left
+    events: Events  # of all logs together, with only `row`, `age` and `count`
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row per prediction."""
+
+    keys: pl.DataFrame  # the key columns; `row` for a plain table
+    attributes: pl.DataFrame  # the people table's columns that may be features
+    labels: Ints | None = None  # 1 is at risk
+    persons: Ints | None = None  # equal for the rows of one person
+    cohorts: Coded | None = None
+    periods: Coded | None = None  # terms or snapshots; here the levels are in order of time
+    tenure: Floats | None = None  # per row: days from joining to the cutoff
+    weekday: Ints | None = None  # per row: of its cutoff day, Monday 0, where the calendar is known
+    logs: dict[str, Events] = field(default_factory=dict)
+    elsewhere: Elsewhere | None = None
+    audit: pl.DataFrame | None = None  # the columns whose groups are compared
+    show: pl.DataFrame | None = None  # passed through to the adviser's list, and nowhere else
+    last_day: pl.Series | None = None  # per row: its cutoff day, as the user writes days
+
+    def __len__(self) -> int:
+        return self.keys.height

@@ -1,0 +1,19 @@
+"""The error whose message is written for the user."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class StagewiseError(ValueError):
+    """A problem that the user can fix. It is shown without a traceback, and the server answers it with 400."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest of `known`, or nothing.
+
+    >>> did_you_mean("targte", ["age", "Target"])
+    " Did you mean 'Target'?"
+    """
+    by_folded = {each.casefold(): each for each in known}
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""

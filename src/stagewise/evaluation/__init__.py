@@ -1,0 +1,1 @@
+"""Metrics, thresholds, statistical tests and audits. Arrays in, arrays out."""

@@ -1,0 +1,41 @@
+"""The numbers that learners see, and what each column means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.storage import stored
+
+
+@stored("column")
+@dataclass(frozen=True)
+class Column:
+    name: str  # unique in its matrix
+    label: str  # for people: "forum clicks, last 7 days"
+    feature_set: str  # what a model includes or leaves out
+    topic: str  # columns of one topic state one fact, and make one reason
+    levels: tuple[str, ...] | None = None  # for a category, whose values are indexes into these
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: Floats  # float32, rows by columns; finite, or NaN for a blank or an unseen category
+    columns: tuple[Column, ...]
+    items: csr_array | None = None  # rows by items: how much each row used each item known from training
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        return replace(self, values=self.values[rows], items=None if self.items is None else self.items[rows])
+
+    def select(self, columns: Sequence[int] | Ints) -> Self:
+        values = np.take(self.values, np.asarray(columns, dtype=np.intp), axis=1)
+        return replace(self, values=values, columns=tuple(self.columns[index] for index in columns))
+
+    def beside(self, other: "Matrix") -> Self:
+        return replace(self, values=np.hstack([self.values, other.values]), columns=self.columns + other.columns)

@@ -1,0 +1,31 @@
+"""The protocol that every algorithm follows."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from stagewise.arrays import Floats, Ints
+from stagewise.config import Section
+from stagewise.features.matrix import Matrix
+from stagewise.learners.stopping import Stopping
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class Model(Protocol):
+    """A fitted learner: a `@stored` dataclass that is safe to call from several threads."""
+
+    def predict(self, rows: Matrix) -> Floats:
+        """Each row's probability of the positive class, whatever other rows come with it."""
+
+
+class Learner(Section):
+    """An algorithm. Its fields are its settings."""
+
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        """Fit on one thread; the same arguments give the same model."""
+        raise NotImplementedError
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+        """Settings for one tuning trial."""
+        return {}

@@ -1,0 +1,1 @@
+"""Pages, plots and lists for people to read."""

@@ -1,0 +1,1 @@
+"""Folds, stages, greedy selection, tuning and the fitted stack. Arrays in, arrays out."""

@@ -1,0 +1,99 @@
+"""Fitted state on disk: a zip of JSON, NumPy arrays and native model files, with a format version.
+
+No pickle is written or read. Only dataclasses marked `@stored` are rebuilt, by a tag that outlives renames.
+"""
+
+import dataclasses
+import datetime
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stagewise.errors import StagewiseError
+
+FORMAT_VERSION = 1
+
+Stored = TypeVar("Stored", bound=type)
+_class_of: dict[str, type] = {}
+_tag_of: dict[type, str] = {}
+
+
+def stored(tag: str) -> Callable[[Stored], Stored]:
+    """Let a dataclass be saved. Its tag and field names become part of the format."""
+
+    def register(cls: Stored) -> Stored:
+        _class_of[tag], _tag_of[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def save(state: object, path: Path) -> None:
+    """Write any nesting of JSON values, tuples, dates, bytes, plain arrays and `@stored` dataclasses."""
+    with zipfile.ZipFile(path, "w") as archive:
+        document = {"format_version": FORMAT_VERSION, "state": _encode(state, archive)}
+        archive.writestr("state.json", json.dumps(document))
+
+
+def load(path: Path) -> Any:
+    """Read what `save` wrote. The modules that define its classes must have been imported."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = json.loads(archive.read("state.json"))
+            if document["format_version"] > FORMAT_VERSION:
+                raise StagewiseError(
+                    f"{path} has format version {document['format_version']}, and this Stagewise reads up to "
+                    f"{FORMAT_VERSION}. Upgrade Stagewise."
+                )
+            return _decode(document["state"], archive)
+    except (zipfile.BadZipFile, OSError) as error:
+        raise StagewiseError(f"The stored file {path} is damaged or missing: {error}") from error
+
+
+def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [_encode(each, archive) for each in value]
+        case tuple():
+            return {"tuple": _encode(list(value), archive)}
+        case dict():
+            return {"dict": [_encode(list(pair), archive) for pair in value.items()]}
+        case datetime.date():
+            return {"date": value.isoformat()}
+        case bytes():
+            name = str(len(archive.filelist))
+            archive.writestr(name, value)
+            return {"bytes": name}
+        case np.ndarray():
+            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+            return {"array": _encode(buffer.getvalue(), archive)}
+    fields = {field.name: _encode(getattr(value, field.name), archive) for field in dataclasses.fields(value)}
+    return {"tag": _tag_of[type(value)], "fields": fields}
+
+
+def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case list():
+            return [_decode(each, archive) for each in value]
+        case {"tuple": items}:
+            return tuple(_decode(items, archive))
+        case {"dict": pairs}:
+            return dict(_decode(pairs, archive))
+        case {"date": text}:
+            return datetime.date.fromisoformat(text)
+        case {"bytes": name}:
+            return archive.read(name)
+        case {"array": content}:
+            return np.load(io.BytesIO(_decode(content, archive)), allow_pickle=False)
+        case {"tag": tag, "fields": fields}:
+            return _class_of[tag](**{name: _decode(each, archive) for name, each in fields.items()})
+    return value

@@ -1,0 +1,1 @@
+"""The only code that imports MLflow: runs, the pool and the served model."""
