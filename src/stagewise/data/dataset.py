@@ -73,6 +73,7 @@ class Dataset:
     audit: pl.DataFrame | None = None  # the columns whose groups are compared
     show: pl.DataFrame | None = None  # passed through to the adviser's list, and nowhere else
     last_day: pl.Series | None = None  # per row: its cutoff day, as the user writes days
+    position: Ints | None = None  # per row: where it stands in the people table or the request
 
     def __len__(self) -> int:
         return self.keys.height
