@@ -1,6 +1,6 @@
 """The protocol that every algorithm follows."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from stagewise.arrays import Floats, Ints
 from stagewise.config import Section
@@ -20,6 +20,8 @@ class Model(Protocol):
 
 class Learner(Section):
     """An algorithm. Its fields are its settings."""
+
+    requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
         """Fit on one thread; the same arguments give the same model."""

@@ -1,0 +1,43 @@
+"""The settings that the gradient boosters share."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from stagewise.features.matrix import Matrix
+from stagewise.learners.base import Learner
+from stagewise.learners.stopping import Stopping, Watch
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+WIDE = 60  # columns
+
+
+class Booster(Learner):
+    rounds: PositiveInt = 2000
+    early_stopping: bool = True
+    learning_rate: PositiveFloat = 0.05
+    l2: NonNegativeFloat = 5.0
+    row_share: float = Field(1.0, gt=0, le=1)
+    column_share: float | None = Field(None, gt=0, le=1)  # unset: by the number of columns
+    bins: int | None = Field(None, ge=2, le=4096)  # unset: by the number of columns
+
+    def _watch(self, stopping: Stopping) -> Watch:
+        patience = int(min(max(2 / self.learning_rate, 15), 100))  # small steps need longer to show a trend
+        return stopping.watch(self.rounds, patience if self.early_stopping else None)
+
+    def _column_share(self, rows: Matrix) -> float:
+        width = len(rows.columns)
+        return self.column_share or min(1.0, max(2 / width**0.5, 0.05))
+
+    def _bins(self, rows: Matrix, when_narrow: int) -> int:
+        return self.bins or (when_narrow if len(rows.columns) < WIDE else 63)
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+        return {
+            "l2": trial.suggest_float("l2", 0.3, 100, log=True),
+            "row_share": trial.suggest_float("row_share", 0.6, 1.0, step=0.1),
+            "column_share": trial.suggest_float("column_share", 0.1, 0.6, log=True),
+        }
