@@ -33,26 +33,35 @@ def stored(tag: str) -> Callable[[Stored], Stored]:
     return register
 
 
-def save(state: object, path: Path) -> None:
-    """Write any nesting of JSON values, tuples, dates, bytes, plain arrays and `@stored` dataclasses."""
-    with zipfile.ZipFile(path, "w") as archive:
+def dumps(state: object) -> bytes:
+    """Pack any nesting of JSON values, tuples, dates, bytes, plain arrays and `@stored` dataclasses."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         document = {"format_version": FORMAT_VERSION, "state": _encode(state, archive)}
         archive.writestr("state.json", json.dumps(document))
+    return packed.getvalue()
 
 
-def load(path: Path) -> Any:
-    """Read what `save` wrote. The modules that define its classes must have been imported."""
+def loads(packed: bytes, source: str) -> Any:
+    """Unpack what `dumps` made. The modules that define its classes must have been imported."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
             document = json.loads(archive.read("state.json"))
             if document["format_version"] > FORMAT_VERSION:
                 raise StagewiseError(
-                    f"{path} has format version {document['format_version']}, and this Stagewise reads up to "
+                    f"{source} has format version {document['format_version']}, and this Stagewise reads up to "
                     f"{FORMAT_VERSION}. Upgrade Stagewise."
                 )
             return _decode(document["state"], archive)
-    except (zipfile.BadZipFile, OSError) as error:
-        raise StagewiseError(f"The stored file {path} is damaged or missing: {error}") from error
+    except zipfile.BadZipFile as error:
+        raise StagewiseError(f"{source} is damaged: {error}.") from error
+
+
+def save(state: object, path: Path) -> None:
+    path.write_bytes(dumps(state))
+
+
+def load(path: Path) -> Any:
+    return loads(path.read_bytes(), str(path))
 
 
 def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
