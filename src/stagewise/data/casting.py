@@ -1,0 +1,120 @@
+"""One canonical form each for text, numbers and times, whatever type a column arrived in."""
+
+import datetime
+import logging
+import re
+
+import numpy as np
+import polars as pl
+
+from stagewise.data.inference import Reading, resolve
+from stagewise.data.spellings import (
+    BOOLEANS,
+    DAY_FIRST,
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    MOMENT,
+    MONTH_FIRST,
+    tidy,
+    tidy_value,
+)
+from stagewise.errors import StagewiseError
+
+logger = logging.getLogger(__name__)
+
+DataType = pl.DataType | type[pl.DataType]
+_WHOLE = re.compile(r"^(-?\d+)\.0+$")
+
+
+def as_text(column: pl.Expr, dtype: DataType) -> pl.Expr:
+    """Text in which 7, 7.0 and "7" agree, as do True and "TRUE". Other letter case and leading zeros are kept."""
+    if dtype.is_integer() or dtype in (pl.Boolean, pl.Date, pl.Null):
+        return column.cast(pl.String)
+    if dtype.is_numeric():
+        number = column.cast(pl.String).cast(pl.Float64).fill_nan(None)
+        whole = number.cast(pl.Int64, strict=False)
+        return pl.when(whole == number).then(whole.cast(pl.String)).otherwise(number.cast(pl.String))
+    if dtype == pl.Datetime:
+        return as_datetime(column, dtype).dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+    return column.cast(pl.String).map_batches(_canonical_text, pl.String, is_elementwise=True)
+
+
+def text_of(value: object) -> str | None:
+    """`as_text` for one value.
+
+    >>> text_of(7.0), text_of(" 7.0"), text_of("007"), text_of(True), text_of("n/a")
+    ('7', '7', '007', 'true', None)
+    """
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**63:
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value
+        return str(value).removesuffix(" 00:00:00")
+    if value is None or (text := tidy_value(str(value))) is None:
+        return None
+    return text.lower() if BOOLEANS.pattern.match(text) else whole[1] if (whole := _WHOLE.match(text)) else text
+
+
+def as_number(column: pl.Expr, dtype: DataType) -> pl.Expr:
+    """Float64, with null for a blank or NaN. A stray word is a blank too, and is counted in a warning."""
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        number = column.cast(pl.Float64)
+        return number.fill_nan(None) if dtype.is_float() else number
+    return tidy(column.cast(pl.String)).map_batches(numbers_in, pl.Float64, is_elementwise=True)
+
+
+def numbers_in(text: pl.Series) -> pl.Series:
+    """`as_number` for tidy text."""
+    numbers = DECIMAL_POINT.parse(text)
+    if numbers.null_count() > text.null_count():
+        numbers = numbers.fill_null(DECIMAL_COMMA.parse(text)).fill_null(BOOLEANS.parse(text).cast(pl.Float64))
+    if strays := numbers.null_count() - text.null_count():
+        logger.warning("%d value(s) in column %r are not numbers, and count as blank.", strays, text.name)
+    return numbers
+
+
+def as_datetime(column: pl.Expr, dtype: DataType) -> pl.Expr:
+    """Microseconds without a zone; a time that has one is given in UTC. Text that is no date is refused.
+
+    A number is a day such as 20240131, or else time since 1970 in the unit that its size suggests.
+    """
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        return column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).cast(MOMENT)
+    if dtype in (pl.Datetime, pl.Date, pl.Null):
+        return column.cast(MOMENT)
+    if dtype.is_numeric():
+        return column.cast(pl.Float64).map_batches(_from_numbers, MOMENT, is_elementwise=True)
+    return tidy(column.cast(pl.String)).map_batches(moments_in, MOMENT, is_elementwise=True)
+
+
+def moments_in(text: pl.Series) -> pl.Series:
+    """`as_datetime` for tidy text."""
+    moments = resolve([Reading(each, text, each.parse(text)) for each in (DAY_FIRST, MONTH_FIRST)]).parsed
+    if moments.null_count() > text.null_count():
+        moments = moments.fill_null(_from_numbers(text.cast(pl.Float64, strict=False)))
+    if moments.null_count() > text.null_count():
+        raise StagewiseError(
+            f"Column {text.name!r} must hold dates, but has values that are not. "
+            "Write them as YYYY-MM-DD or YYYY-MM-DD HH:MM:SS, or leave them blank."
+        )
+    return moments
+
+
+def _from_numbers(numbers: pl.Series) -> pl.Series:
+    size = pl.first().abs()
+    scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0).otherwise(1e-3)
+    moments = numbers.to_frame().select((pl.first() * scale).round().cast(pl.Int64, strict=False).cast(MOMENT))
+    if not (is_day := numbers.is_between(1900_01_01, 2100_12_31)).any():
+        return moments.to_series()
+    days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+    return days.zip_with(is_day, moments.to_series())
+
+
+def _canonical_text(text: pl.Series) -> pl.Series:
+    # A log has few distinct values and they are usually canonical already, so only those are looked at.
+    distinct = text.unique().drop_nulls()
+    if len(distinct) > 1000:
+        suspect = pl.first().str.contains(r"(?i)^(true|false)$|\.0+$") | tidy(pl.first()).ne_missing(pl.first())
+        distinct = distinct.to_frame().filter(suspect).to_series()
+    changes = {old: new for old in distinct if (new := text_of(old)) != old}
+    return text.replace(changes) if changes else text

@@ -1,0 +1,147 @@
+"""Delimited text and spreadsheets as typed tables. A large text file is read in batches, when it is needed."""
+
+import gzip
+import logging
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from stagewise.data import layout as layouts
+from stagewise.data.inference import Reading, infer_from_top, typed
+from stagewise.data.layout import Layout
+from stagewise.data.spellings import tidy
+from stagewise.errors import StagewiseError
+
+logger = logging.getLogger(__name__)
+
+WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
+SAMPLE_BYTES = 2 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+
+
+def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
+    text = _decode(_read_bytes(path), path.name)[0]
+    if "\n" not in text[:SAMPLE_BYTES].rstrip():
+        text = text.replace("\r", "\n")
+    layout = layouts.of_text(text[:SAMPLE_BYTES], header, path.name)
+    with _explained(path.name):
+        cells = _cells(text.rstrip("\r\n").encode(), layout).collect()
+    return typed(_without_filler(cells, path.name), path.name, day_first, layout.separator)
+
+
+def read_sheet(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
+    """The sheet with the most cells, since a workbook may open on its notes."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path)
+        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
+        sheet = max(sheets, key=lambda each: each.height * each.width)
+        grid = sheet.to_polars()
+    except fastexcel.FastExcelError as error:
+        raise StagewiseError(f"{path.name} is damaged, has a password or is not a workbook. Save it again.") from error
+    if len(sheets) > 1:
+        logger.info("Reading the largest sheet of %s, %r.", path.name, sheet.name)
+    layout = layouts.of_rows(grid.head(layouts.TOP_ROWS).rows(), header, path.name)
+    cells = grid.slice(layout.rows_above).select(pl.nth(at).alias(name) for at, name in layout.names.items())
+    return typed(_without_filler(cells, path.name), path.name, day_first)
+
+
+def scan_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.LazyFrame:
+    head = _read_bytes(path, WHOLE_BYTES)
+    if len(head) < WHOLE_BYTES:
+        return read_text(path, header, day_first).lazy()
+    head = head[: head.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
+    if not head or b"\0" in head or (decoded := _decode(head, path.name))[1] not in ("ascii", "utf_8"):
+        return read_text(path, header, day_first).lazy()
+    layout = layouts.of_text(decoded[0], header, path.name)
+    cells = _cells(path, layout)
+    with _explained(path.name):
+        readings = infer_from_top(cells, head.count(b"\n"), path.name, day_first, layout.separator)
+    return _typed_in_batches(cells, readings, path.name)
+
+
+def _typed_in_batches(cells: pl.LazyFrame, readings: dict[str, Reading], source: str) -> pl.LazyFrame:
+    """A source of our own, so that a fault deep in the file is explained to whoever collects the query."""
+    names = cells.collect_schema().names()
+
+    def batches(
+        wanted: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        wanted = wanted or names
+        needed = [name for name in names if name in wanted or name == names[0]]  # the first tells a blank row
+        query = cells.select(pl.nth(names.index(name)) for name in needed).filter(~_is_blank())
+        query = query.with_columns(tidy(pl.nth(at)) for at, name in enumerate(needed) if name not in readings)
+        with _explained(source):
+            for batch in (query if rows is None else query.head(rows)).collect_batches(chunk_size=250_000):
+                table = pl.DataFrame(
+                    [readings[name].extend(batch[name], source) if name in readings else batch[name] for name in wanted]
+                )
+                yield table if predicate is None else table.filter(predicate)
+
+    schema = {name: readings[name].parsed.dtype if name in readings else pl.String() for name in names}
+    return register_io_source(batches, schema=schema)
+
+
+def _cells(content: Path | bytes, layout: Layout) -> pl.LazyFrame:
+    cells = pl.scan_csv(
+        content,
+        has_header=False,
+        separator=layout.separator,
+        skip_lines=layout.lines_above,
+        schema={f"column_{position}": pl.String for position in range(layout.width)},
+        missing_columns="insert",
+        raise_if_empty=False,
+        glob=False,
+    )
+    return cells.select(pl.nth(position).alias(name) for position, name in layout.names.items())
+
+
+def _is_blank() -> pl.Expr:
+    return pl.all_horizontal(pl.all().fill_null("") == "")
+
+
+def _without_filler(cells: pl.DataFrame, source: str) -> pl.DataFrame:
+    """Without blank rows, or the header again where exports were pasted together."""
+    cells = cells.select(pl.all().str.strip_chars())
+    is_header = pl.all_horizontal(pl.nth(at).eq_missing(name) for at, name in enumerate(cells.columns[:5]))
+    rows = cells.filter(~_is_blank() & ~is_header)
+    if rows.is_empty():
+        return cells  # one person about whom nothing is known can still be scored
+    if len(rows) < len(cells):
+        logger.info("Skipped %d blank rows or repeated headers in %s.", len(cells) - len(rows), source)
+    return rows
+
+
+def _read_bytes(path: Path, size: int = -1) -> bytes:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            return stream.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise StagewiseError(f"Cannot read {path}: {error}") from error
+
+
+def _decode(content: bytes, source: str) -> tuple[str, str]:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if match is None:
+        raise StagewiseError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
+    return str(match), match.encoding
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
+        # Polars' own message quotes the row, which is a person's data.
+        if "utf-8" in str(error).lower():
+            raise StagewiseError(f"{source} starts as UTF-8 but does not go on so. Save it as UTF-8.") from None
+        raise StagewiseError(layouts.ragged(source)) from None
+    except OSError as error:
+        raise StagewiseError(f"Cannot read {source}: {error}") from error

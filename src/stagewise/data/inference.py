@@ -1,0 +1,171 @@
+"""Which type each column of text has. No value is ever lost: a column with one that does not fit stays text."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from stagewise.data.spellings import (
+    BOOLEANS,
+    DAY_FIRST,
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    INTEGERS,
+    MONTH_FIRST,
+    Spelling,
+    tidy,
+)
+from stagewise.errors import StagewiseError
+
+logger = logging.getLogger(__name__)
+
+MOSTLY = 0.9  # with this share of numbers or dates, the rest of a column is stray words
+CODE = re.compile(r"^(?:0\d+|\d{19,}|\d\d?[-.]\d\d?[-.]\d)$")  # ids and versions, not numbers or dates
+_EXAMPLES = 20
+# Where two rivals both fit a column, the rest of the file has to tell.
+_RIVALS = ((BOOLEANS,), (INTEGERS,), (DECIMAL_POINT, DECIMAL_COMMA), (DAY_FIRST, MONTH_FIRST))
+_DAY_AND_MONTH = r"^(?:\D+ )?\d\d?[-/. ]+\d"
+
+
+class AmbiguousDatesError(StagewiseError):
+    """Every date can be read with the day first and with the month first."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    spelling: Spelling
+    text: pl.Series
+    parsed: pl.Series
+
+    @property
+    def strays(self) -> int:
+        return self.parsed.null_count() - self.text.null_count()
+
+    def column(self) -> pl.Series:
+        values = self.parsed
+        if values.dtype == pl.Datetime and not (values.to_physical() % 86_400_000_000).max():
+            values = values.cast(pl.Date)
+        if not self.strays:
+            return values
+        if self.spelling is DECIMAL_POINT and not self.text.str.contains(",", literal=True).any():
+            return self.text
+        # Still text, but in the one spelling that needs no knowledge of this file.
+        return values.cast(pl.String).fill_null(self.text)
+
+    def extend(self, text: pl.Series, source: str) -> pl.Series:
+        """More of the same column, too late to change its type."""
+        whole = self.spelling is INTEGERS
+        parsed = self.spelling.parse(text)
+        if parsed.null_count() > text.null_count():
+            text = text.to_frame().select(tidy(pl.first())).to_series()
+            parsed = self.spelling.parse(text.str.replace(r"\.0+$", "") if whole else text)
+        is_code = whole and text.filter(text.str.starts_with("0")).str.contains(CODE.pattern).any()
+        if is_code or parsed.null_count() > text.null_count():
+            raise StagewiseError(
+                f"Column {self.text.name!r} of {source} starts with {self.spelling.holds}, but later holds "
+                f"{'ids with leading zeros' if is_code else 'something else'}. A file this large is typed from its "
+                "first rows: correct those values, or move a row with one of them to the top."
+            )
+        return parsed
+
+
+def typed(table: pl.DataFrame, source: str, day_first: bool | None = None, separator: str = ",") -> pl.DataFrame:
+    """The table with its text tidied, and turned into booleans, numbers or dates where all of a column fits."""
+    table = table.with_columns(tidy(pl.col(pl.String)))
+    readings = infer((column for column in table if column.dtype == pl.String), source, day_first, separator)
+    return table.with_columns(reading.column() for reading in readings.values())
+
+
+def infer_from_top(
+    text: pl.LazyFrame, rows: int, source: str, day_first: bool | None, separator: str = ","
+) -> dict[str, Reading]:
+    """The readings that fit all of the first `rows` of a table too large to hold."""
+    top = text.head(rows).select(tidy(pl.all())).collect()
+    try:
+        readings = infer(top, source, day_first, separator)
+    except AmbiguousDatesError as error:  # a log in order of time may take long to reach the 13th
+        dates = text.select(tidy(pl.nth(top.get_column_index(error.column)).unique())).collect(engine="streaming")
+        day_first = any(each.spelling is DAY_FIRST for each in infer(dates, source).values())
+        readings = infer(top, source, day_first, separator)
+    return {name: reading for name, reading in readings.items() if not reading.strays}
+
+
+def infer(
+    columns: Iterable[pl.Series], source: str, day_first: bool | None = None, separator: str = ","
+) -> dict[str, Reading]:
+    """The readings of those columns of tidy text that hold, or mostly hold, something other than text."""
+    options = {text.name: found for text in columns if (found := _readings(text))}
+    settled = [found[0] for found in options.values() if len(found) == 1]
+    shown = {each.spelling for each in settled if len(settled) < len(options) and _is_telling(each)}
+    if day_first is not None:
+        shown = shown - {DAY_FIRST, MONTH_FIRST} | {DAY_FIRST if day_first else MONTH_FIRST}
+    return {name: _choose(found, shown, source, separator) for name, found in options.items()}
+
+
+def resolve(rivals: list[Reading]) -> Reading:
+    """The better of two readings of a column on its own."""
+    return _choose(_best(rivals), set(), "the data", ",")
+
+
+def _readings(text: pl.Series) -> list[Reading]:
+    filled = text.drop_nulls()
+    examples = filled.gather_every(len(filled) // _EXAMPLES + 1).to_list() if len(filled) > 1 else filled.to_list()
+    best: list[Reading] = []
+    for rivals in _RIVALS:
+        likely = [each for each in rivals if 2 * sum(bool(each.pattern.match(x)) for x in examples) > len(examples)]
+        if not likely or _is_code(filled, examples):
+            continue
+        best = _best([Reading(spelling, text, spelling.parse(text)) for spelling in likely])
+        if not best[0].strays:
+            break
+    if not best or best[0].strays > (0 if best[0].spelling in (BOOLEANS, INTEGERS) else (1 - MOSTLY) * len(filled)):
+        return []
+    return best
+
+
+def _best(rivals: list[Reading]) -> list[Reading]:
+    """The one that fits best, or both if they fit as well and give different values."""
+    fewest = min(each.strays for each in rivals)
+    best = [each for each in rivals if each.strays == fewest]
+    return best[:1] if len(best) == 1 or best[0].parsed.equals(best[1].parsed) else best
+
+
+def _is_code(filled: pl.Series, examples: list[str]) -> bool:
+    if any(CODE.match(each) for each in examples):
+        return True
+    return len(filled) > len(examples) and filled.str.contains(CODE.pattern).any()
+
+
+def _is_telling(reading: Reading) -> bool:
+    """Whether its rival would have failed. ISO dates, for one, say nothing about the file's other dates."""
+    if reading.spelling in (DAY_FIRST, MONTH_FIRST):
+        rival = MONTH_FIRST if reading.spelling is DAY_FIRST else DAY_FIRST
+        return reading.text.head(1000).str.contains(_DAY_AND_MONTH).any() and (
+            rival.parse(reading.text).null_count() > reading.parsed.null_count()
+        )
+    return True
+
+
+def _choose(found: list[Reading], shown: set[Spelling], source: str, separator: str) -> Reading:
+    if len(found) == 1:
+        return found[0]
+    if len(told := [each for each in found if each.spelling in shown]) == 1:
+        return told[0]
+    name = found[0].text.name
+    if found[0].spelling is DAY_FIRST:
+        error = AmbiguousDatesError(
+            f"The dates in column {name!r} of {source} can be read with the day first or with the month first. "
+            "Set day_first to true or false, or write them as YYYY-MM-DD."
+        )
+        error.column = name
+        raise error
+    has_comma = found[0].text.str.contains(",", literal=True).any()
+    reading = found[1] if has_comma and separator == ";" else found[0]
+    if has_comma:
+        meaning = "a decimal comma" if reading.spelling is DECIMAL_COMMA else "a thousands separator"
+        logger.warning("In column %r of %s, a comma as in 1,234 is read as %s.", name, source, meaning)
+    return reading
