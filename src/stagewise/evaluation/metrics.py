@@ -1,6 +1,7 @@
 """How good a risk is: its ranking, with DeLong's intervals, and its calibration."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.errors import StagewiseError
 
 Z_95 = 1.959964
+REDUNDANT_ABOVE = 0.8  # two models whose risks correlate more than this add little to each other
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,18 @@ def precision_recall(labels: Ints, flagged: Mask) -> tuple[float, float]:
     """The share of flagged rows that are positive, and of positive rows that are flagged; 0 where there are none."""
     hits = int(labels[flagged].sum())
     return hits / max(int(flagged.sum()), 1), hits / max(int(labels.sum()), 1)
+
+
+def correlations(risks: Sequence[Floats]) -> Floats:
+    """Pearson's correlation of each pair, on the rows that all of them cover. A constant risk correlates with none."""
+    stacked = np.array(risks, dtype=float)
+    covered = stacked.compress(np.isfinite(stacked).all(axis=0), axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.nan_to_num(np.atleast_2d(np.corrcoef(covered)))
+
+
+def count_people(persons: Ints) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(persons)))) + (len(persons) > 0)
 
 
 def has_both_outcomes(labels: Ints) -> bool:

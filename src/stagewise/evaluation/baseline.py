@@ -1,0 +1,48 @@
+"""The best rule on a single column: what a team could do with no model at all."""
+
+from dataclasses import dataclass
+from statistics import fmean, mode
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.bins import Bins, sample, shrunk_means, totals
+from stagewise.evaluation.metrics import auc, has_both_outcomes
+from stagewise.features.matrix import Matrix
+
+MAX_ROWS = 10_000  # to choose the rule on; it is judged on all rows
+
+
+@dataclass(frozen=True)
+class Baseline:
+    label: str  # of the column that most folds chose
+    auc: float
+
+
+def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | None:
+    """Rank rows by how often those in the same band of one column were positive.
+
+    Each fold is judged by the column and rates from the other folds. None if no fold has both outcomes on both sides.
+    """
+    seen = sample(len(rows), MAX_ROWS)
+    bins = Bins.fit(rows.take(seen))
+    binned = bins.of(rows.values[seen])
+    all_positives, all_counts = totals(binned, labels[seen]), totals(binned)
+    chosen, aucs = [], []
+    for fold in np.unique(folds):
+        held_out, own = folds == fold, folds[seen] == fold
+        if not (has_both_outcomes(labels[held_out]) and has_both_outcomes(labels[seen][~own])):
+            continue
+        positives, counts = all_positives - totals(binned[own], labels[seen][own]), all_counts - totals(binned[own])
+        rates = shrunk_means(positives, counts)
+        best = int(np.argmax(_pairs_ranked_rightly(rates, positives, counts - positives)))
+        bands = Bins(bins.edges[:, best]).of(rows.values[held_out, best])
+        chosen.append(rows.columns[best].label)
+        aucs.append(auc(labels[held_out], rates[best, bands]))
+    return Baseline(mode(chosen), fmean(aucs)) if aucs else None
+
+
+def _pairs_ranked_rightly(rates: Floats, positives: Floats, negatives: Floats) -> Floats:
+    order = np.argsort(rates, axis=1)
+    positives, negatives = (np.take_along_axis(each, order, axis=1) for each in (positives, negatives))
+    return (positives * (np.cumsum(negatives, axis=1) - negatives / 2)).sum(axis=1)

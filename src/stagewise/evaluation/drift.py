@@ -1,0 +1,98 @@
+"""Does a batch still look like the training data?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stagewise.arrays import Floats
+from stagewise.evaluation.bins import BLANK, Bins, sample, totals
+from stagewise.features.matrix import Column, Matrix
+from stagewise.storage import stored
+
+MIN_ROWS = 50  # a smaller batch says nothing about a population
+MAX_ROWS = 5_000  # more would cost time and change no verdict
+LEAST_SHIFT = 0.15  # about 0.4 standard deviations, for a bell curve
+LEAST_USE = 0.02  # a column that was rarer than this in training is not missed
+FALSE_ALARM_RATE = 0.001  # for the whole batch, shared among its columns
+RISK = Column(name="risk", label="predicted risk", feature_set="score", topic="predicted risk")
+
+
+@dataclass(frozen=True)
+class Drift:
+    """One topic that has changed, told by the column that changed most."""
+
+    topic: str
+    description: str
+    shift: float  # the share of rows that would have to move to match training
+    vanished: bool  # zero or blank for everyone: more often a broken export than a change in people
+
+    def __str__(self) -> str:
+        return self.description
+
+
+@stored("drift-profile")
+@dataclass(frozen=True)
+class Profile:
+    """How each feature and the score were spread in training: shares of rows per bin, and no row."""
+
+    bins: Bins
+    shares: Floats  # columns by bins
+    in_use: Floats  # per column: the share of rows that are neither zero nor blank
+    rows: int
+
+    @classmethod
+    def fit(cls, rows: Matrix, risk: Floats) -> "Profile":
+        """`risk` is out of fold; rows where it is NaN are left out."""
+        seen = _sample_with_risk(rows, risk)
+        bins = Bins.fit(seen)
+        return cls(bins, totals(bins.of(seen.values)) / len(seen), _in_use(seen), len(seen))
+
+    def compare(self, rows: Matrix, risk: Floats) -> list[Drift]:
+        """The topics that differ by more than chance and by enough to matter: vanished ones first, then by size."""
+        batch = _sample_with_risk(rows, risk)
+        if len(batch) < MIN_ROWS:
+            return []
+        change = totals(self.bins.of(batch.values)) / len(batch) - self.shares
+        surprise = math.log(2 * len(batch.columns) / FALSE_ALARM_RATE)
+        # The Kolmogorov-Smirnov bound, which holds for any distribution.
+        chance = math.sqrt(surprise / 2 * (1 / len(batch) + 1 / self.rows))
+        expected_in_use = self.in_use * min(len(batch), self.rows)
+        vanished = (_in_use(batch) == 0) & (self.in_use >= LEAST_USE) & (expected_in_use > 2 * surprise)
+
+        drifts = []
+        for index, column in enumerate(batch.columns):
+            if vanished[index] and column.levels is None:
+                share = float(self.in_use[index])
+                text = f"{column.label} is zero or blank for everyone, though {share:.0%} had it in training"
+                drifts.append(Drift(column.topic, text, share, vanished=True))
+            elif (drift := _largest_shift(column, change[index])).shift > max(LEAST_SHIFT, chance):
+                drifts.append(drift)
+        worst: dict[str, Drift] = {}
+        for drift in sorted(drifts, key=lambda each: (each.vanished, each.shift), reverse=True):
+            worst.setdefault(drift.topic, drift)
+        return list(worst.values())
+
+
+def _largest_shift(column: Column, change: Floats) -> Drift:
+    blanks, known = change[BLANK], change[:BLANK]
+    moves = np.cumsum(known) if column.levels is None else known
+    move = moves[np.argmax(np.abs(moves))]
+    if abs(blanks) > 0.75 * abs(move):  # new blanks drain the other bins, which only looks like a move
+        how = f"is {'blank' if column.levels is None else 'blank or new'} {'more' if blanks > 0 else 'less'} often"
+    elif column.levels is None:
+        how = f"is {'lower' if move > 0 else 'higher'}"
+    else:
+        how = "is mixed differently"
+    shift = float(max(abs(blanks), abs(move)))
+    return Drift(column.topic, f"{column.label} {how} than in training ({shift:.0%} of rows moved)", shift, False)
+
+
+def _sample_with_risk(rows: Matrix, risk: Floats) -> Matrix:
+    scored = np.flatnonzero(np.isfinite(risk))
+    chosen = scored[sample(len(scored), MAX_ROWS)]
+    return Matrix(rows.values[chosen], rows.columns).beside(Matrix(risk[chosen, None].astype(np.float32), (RISK,)))
+
+
+def _in_use(rows: Matrix) -> Floats:
+    return (np.abs(rows.values) > 0).mean(axis=0)

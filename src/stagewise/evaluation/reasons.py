@@ -1,0 +1,150 @@
+"""Why is this risk high? Ask the model what it would say if one fact about the person were typical of their cohort."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.bins import Bins, sample, shrunk_means, totals
+from stagewise.evaluation.metrics import correlations
+from stagewise.features.matrix import Column, Matrix
+from stagewise.storage import stored
+
+Score = Callable[[Matrix], Floats]
+
+MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
+SAME_FACT_ABOVE = 0.85  # topics whose leading columns correlate this much make one reason
+LEAST_EFFECT = 0.02  # in log odds
+FITTING_ROWS = 5_000
+IMPORTANCE_ROWS = 200
+VALUES_PER_CALL = 16_000_000
+
+
+@dataclass(frozen=True)
+class Reason:
+    topic: str
+    text: str  # "Forum clicks, last 7 days: 0 (typical: 12)"
+    effect: float  # how much lower the risk would be with typical values
+
+
+@stored("explainer")
+@dataclass(frozen=True)
+class Explainer:
+    """Which columns state one fact, and a rough guide to which facts are worth trying for a row.
+
+    The guide only shortlists facts and picks the column to quote. Every effect comes from the model itself.
+    """
+
+    fact_of: Ints  # per column: the index of its fact's leading column
+    hidden: Ints  # columns that are never a reason
+    bins: Bins
+    mean_risk: Floats  # columns by bins
+
+    @classmethod
+    def fit(cls, rows: Matrix, risk: Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
+        """Learn from the training rows and their out-of-fold risk; rows where it is NaN are left out."""
+        scored = np.flatnonzero(np.isfinite(risk))
+        chosen = scored[sample(len(scored), FITTING_ROWS)]
+        seen, risk = rows.take(chosen), risk[chosen]
+        bins = Bins.fit(seen)
+        binned = bins.of(seen.values)
+        counts = totals(binned)
+        mean_risk = shrunk_means(totals(binned, risk), counts)
+        strength = (counts * (mean_risk - risk.mean()) ** 2).sum(axis=1)
+        hidden = np.flatnonzero([column.topic in hidden_topics for column in rows.columns])
+        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, mean_risk)
+
+    def reasons(self, score: Score, rows: Matrix, typical: Matrix, count: int) -> list[list[Reason]]:
+        """For each row, up to `count` facts that raise its risk, the strongest first."""
+        found: list[list[Reason]] = [[] for _ in range(len(rows))]
+        for trials in self._try_facts(score, rows, typical, raising_only=True):
+            raised = _log_odds(trials.risk) - _log_odds(trials.risk_if_typical)
+            order = np.argsort(-raised, kind="stable")[: np.count_nonzero(raised >= LEAST_EFFECT)]
+            effects = trials.risk - trials.risk_if_typical
+            for row, index, effect in zip(trials.row[order], trials.column[order], effects[order], strict=True):
+                if len(found[row]) < count:
+                    column = rows.columns[index]
+                    text = _in_words(column, rows.values[row, index], typical.values[row, index])
+                    found[row].append(Reason(column.topic, text, float(effect)))
+        return found
+
+    def importance(self, score: Score, rows: Matrix, typical: Matrix) -> dict[str, float]:
+        """By topic, largest first: how far the risk moves, on average, when the topic is made typical."""
+        chosen = sample(len(rows), IMPORTANCE_ROWS)
+        moved = np.zeros(len(rows.columns))
+        for trials in self._try_facts(score, rows.take(chosen), typical.take(chosen), raising_only=False):
+            np.add.at(moved, self.fact_of[trials.column], np.abs(trials.risk - trials.risk_if_typical) / len(chosen))
+        return {rows.columns[lead].topic: float(moved[lead]) for lead in np.argsort(-moved) if moved[lead] > 0}
+
+    def _try_facts(self, score: Score, rows: Matrix, typical: Matrix, raising_only: bool) -> Iterator["_Trials"]:
+        step = max(VALUES_PER_CALL // (len(rows.columns) * (MAX_TRIALS + 1)), 1)
+        for start in range(0, len(rows), step):
+            own, usual = rows.values[start : start + step], typical.values[start : start + step]
+            row, column = self._shortlist(own, usual, raising_only)
+            batch = rows.take(start + np.concatenate([np.arange(len(own)), row]))
+            np.copyto(batch.values[len(own) :], usual[row], where=self.fact_of == self.fact_of[column, None])
+            risk = score(batch)
+            yield _Trials(start + row, column, risk[row], risk[len(own) :])
+
+    def _shortlist(self, own: Floats, usual: Floats, raising_only: bool) -> tuple[Ints, Ints]:
+        """Pairs of a row and the most telling column of a fact on which that row is not typical."""
+        columns = np.arange(own.shape[1])
+        promise = self.mean_risk[columns, self.bins.of(own)] - self.mean_risk[columns, self.bins.of(usual)]
+        if raising_only:
+            promise[:, self.hidden] = -np.inf
+        else:
+            promise = np.abs(promise)
+        promise[(own == usual) | (np.isnan(own) & np.isnan(usual))] = -np.inf
+        facts = (np.flatnonzero(self.fact_of == lead) for lead in np.unique(self.fact_of))
+        telling = np.column_stack([fact[promise[:, fact].argmax(axis=1)] for fact in facts])
+        promise = np.take_along_axis(promise, telling, axis=1)
+        best = np.argsort(-promise, axis=1, kind="stable")[:, :MAX_TRIALS]
+        row, place = np.nonzero(np.take_along_axis(promise, best, axis=1) > -np.inf)
+        return row, telling[row, best[row, place]]
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """One entry for each fact tried on a row."""
+
+    row: Ints
+    column: Ints
+    risk: Floats
+    risk_if_typical: Floats
+
+
+def _group_facts(columns: tuple[Column, ...], binned: Ints, strength: Floats, hidden_topics: Collection[str]) -> Ints:
+    """Lead each topic by its strongest column, and let a topic join a stronger one that it nearly repeats."""
+    lead_of: dict[str, int] = {}
+    for index in np.argsort(-strength, kind="stable"):
+        lead_of.setdefault(columns[index].topic, int(index))
+    topics = [topic for topic, lead in lead_of.items() if topic not in hidden_topics and columns[lead].levels is None]
+    if len(topics) > 1:
+        alike = np.abs(correlations([binned[:, lead_of[topic]] for topic in topics])) > SAME_FACT_ABOVE
+        leading = np.ones(len(topics), dtype=bool)
+        for place, topic in enumerate(topics):
+            if len(stronger := np.flatnonzero(alike[place, :place] & leading[:place])):
+                leading[place], lead_of[topic] = False, lead_of[topics[stronger[0]]]
+    return np.array([lead_of[column.topic] for column in columns])
+
+
+def _log_odds(risk: Floats) -> Floats:
+    return logit(np.clip(risk.astype(float), 1e-9, 1 - 1e-9))
+
+
+def _in_words(column: Column, value: float, typical: float) -> str:
+    label = column.label[:1].upper() + column.label[1:]
+    return f"{label}: {_value_in_words(column, value)} (typical: {_value_in_words(column, typical)})"
+
+
+def _value_in_words(column: Column, value: float) -> str:
+    if math.isnan(value):
+        return "none recorded" if column.levels is None else "blank or new"
+    if column.levels is not None:
+        return column.levels[int(value)]
+    if abs(value) >= 100:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"  # a year takes no comma
+    return f"{round(float(value), 6) + 0:.3g}"

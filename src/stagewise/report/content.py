@@ -1,0 +1,50 @@
+"""What a training report is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.baseline import Baseline
+from stagewise.evaluation.metrics import Estimate
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    stage: int  # 0 for a base model
+    family: str
+    cv_auc: float
+    test_auc: float | None = None
+    weight: float | None = None  # in the final blend
+    members: Sequence[str] = ()  # the models whose predictions it uses
+
+
+@dataclass(frozen=True)
+class NextTerm:
+    """The latest term, as predicted from the earlier ones alone."""
+
+    term: str
+    auc: Estimate
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """Arrays and `audit` have one entry per training row. Only aggregates of them reach the page."""
+
+    name: str
+    labels: Ints
+    risk: Floats  # the served model's, out of fold; NaN for rows that no fold predicts
+    threshold: float
+    models: Sequence[ModelResult]
+    served: str  # the name of the model that is served
+    persons: Ints | None = None
+    member_risks: Mapping[str, Floats] = field(default_factory=dict)  # out of fold, by model, most important first
+    audit: pl.DataFrame | None = None
+    importance: Mapping[str, float] = field(default_factory=dict)  # by topic, largest first
+    baseline: Baseline | None = None
+    next_term: NextTerm | None = None
+    auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
+    facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Outcome": "Fail or Withdrawn"}
+    simulated: bool = False
