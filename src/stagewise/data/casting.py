@@ -7,7 +7,7 @@ import re
 import numpy as np
 import polars as pl
 
-from stagewise.data.inference import Reading, resolve
+from stagewise.data.inference import ColumnError, Reading, resolve
 from stagewise.data.spellings import (
     BOOLEANS,
     DAY_FIRST,
@@ -18,7 +18,6 @@ from stagewise.data.spellings import (
     tidy,
     tidy_value,
 )
-from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
 
@@ -73,41 +72,51 @@ def numbers_in(text: pl.Series) -> pl.Series:
     return numbers
 
 
-def as_datetime(column: pl.Expr, dtype: DataType) -> pl.Expr:
-    """Microseconds without a zone; a time that has one is given in UTC. Text that is no date is refused.
+def as_datetime(column: pl.Expr, dtype: DataType, zone: str = "UTC") -> pl.Expr:
+    """Times on the clock of `zone`, which moves only those that carry a zone or count from 1970.
 
-    A number is a day such as 20240131, or else time since 1970 in the unit that its size suggests.
+    A number is a day such as 20240131, or else time since 1970 in the unit that its size suggests. Text that is no
+    date is refused.
     """
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        return column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).cast(MOMENT)
+        return column.dt.convert_time_zone(zone).dt.replace_time_zone(None).cast(MOMENT)
     if dtype in (pl.Datetime, pl.Date, pl.Null):
         return column.cast(MOMENT)
     if dtype.is_numeric():
-        return column.cast(pl.Float64).map_batches(_from_numbers, MOMENT, is_elementwise=True)
-    return tidy(column.cast(pl.String)).map_batches(moments_in, MOMENT, is_elementwise=True)
+        return column.cast(pl.Float64).map_batches(lambda each: _from_numbers(each, zone), MOMENT, is_elementwise=True)
+    return tidy(column.cast(pl.String)).map_batches(lambda each: moments_in(each, zone), MOMENT, is_elementwise=True)
 
 
-def moments_in(text: pl.Series) -> pl.Series:
-    """`as_datetime` for tidy text."""
-    moments = resolve([Reading(each, text, each.parse(text)) for each in (DAY_FIRST, MONTH_FIRST)]).parsed
+def moments_in(text: pl.Series, zone: str = "UTC", lenient: bool = False) -> pl.Series:
+    """`as_datetime` for tidy text. If lenient, a stray word is a blank, as it is among numbers."""
+    moments = _on_clock(
+        resolve([Reading(each, text, each.parse(text)) for each in (DAY_FIRST, MONTH_FIRST)]).parsed, zone
+    )
     if moments.null_count() > text.null_count():
-        moments = moments.fill_null(_from_numbers(text.cast(pl.Float64, strict=False)))
-    if moments.null_count() > text.null_count():
-        raise StagewiseError(
-            f"Column {text.name!r} must hold dates, but has values that are not. "
-            "Write them as YYYY-MM-DD or YYYY-MM-DD HH:MM:SS, or leave them blank."
-        )
+        moments = moments.fill_null(_from_numbers(text.cast(pl.Float64, strict=False), zone))
+    if strays := moments.null_count() - text.null_count():
+        if not lenient:
+            raise ColumnError(
+                f"Column {text.name!r} must hold dates, but has values that are not. "
+                "Write them as YYYY-MM-DD or YYYY-MM-DD HH:MM:SS, or leave them blank."
+            )
+        logger.warning("%d value(s) in column %r are not dates, and count as blank.", strays, text.name)
     return moments
 
 
-def _from_numbers(numbers: pl.Series) -> pl.Series:
+def _from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
     size = pl.first().abs()
     scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0).otherwise(1e-3)
-    moments = numbers.to_frame().select((pl.first() * scale).round().cast(pl.Int64, strict=False).cast(MOMENT))
+    since_1970 = (pl.first() * pl.when(size < 1e19).then(scale)).round().cast(pl.Int64, strict=False)
+    moments = _on_clock(numbers.to_frame().select(since_1970.cast(pl.Datetime("us", "UTC"))).to_series(), zone)
     if not (is_day := numbers.is_between(1900_01_01, 2100_12_31)).any():
-        return moments.to_series()
+        return moments
     days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-    return days.zip_with(is_day, moments.to_series())
+    return days.zip_with(is_day, moments)
+
+
+def _on_clock(moments: pl.Series, zone: str) -> pl.Series:
+    return moments if moments.dtype == MOMENT else moments.dt.convert_time_zone(zone).dt.replace_time_zone(None)
 
 
 def _canonical_text(text: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """pandas frames, as callers and requests bring them, typed like the tables in files."""
 
+import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +38,8 @@ def _from_series(name: str, series: "pd.Series") -> pl.Series:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return pl.Series(name, series.to_numpy(), nan_to_null=True)
     if series.dtype.kind == "M":
-        return pl.Series(name, series.to_numpy(dtype="datetime64[us]"))  # in UTC if it has a zone
+        moments = pl.Series(name, series.to_numpy(dtype="datetime64[us]"))
+        return moments.dt.replace_time_zone("UTC") if series.dt.tz else moments
     return _from_values(name, series.to_numpy(dtype=object, na_value=None).tolist())
 
 
@@ -53,5 +55,5 @@ def _from_values(name: str, values: list) -> pl.Series:
             pass
     if kinds & {list, dict, tuple, set, np.ndarray}:
         raise StagewiseError(f"Column {name!r} holds lists or objects. Give one number, date or text in each row.")
-    texts = [tidy_value(value) if type(value) is str else text_of(value) for value in values]
+    texts = [tidy_value(str(value)) if isinstance(value, str | datetime.date) else text_of(value) for value in values]
     return pl.Series(name, texts, pl.String)

@@ -13,8 +13,11 @@ from stagewise.data.spellings import (
     DECIMAL_COMMA,
     DECIMAL_POINT,
     INTEGERS,
+    MICROSECONDS_A_DAY,
+    MOMENT,
     MONTH_FIRST,
     Spelling,
+    tidied,
     tidy,
 )
 from stagewise.errors import StagewiseError
@@ -29,7 +32,14 @@ _RIVALS = ((BOOLEANS,), (INTEGERS,), (DECIMAL_POINT, DECIMAL_COMMA), (DAY_FIRST,
 _DAY_AND_MONTH = r"^(?:\D+ )?\d\d?[-/. ]+\d"
 
 
-class AmbiguousDatesError(StagewiseError):
+class ColumnError(StagewiseError):
+    """May be raised inside a query, where Polars builds it again with the query's text after the message."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message.partition("\n")[0])
+
+
+class AmbiguousDatesError(ColumnError):
     """Every date can be read with the day first and with the month first."""
 
     column: str
@@ -47,7 +57,7 @@ class Reading:
 
     def column(self) -> pl.Series:
         values = self.parsed
-        if values.dtype == pl.Datetime and not (values.to_physical() % 86_400_000_000).max():
+        if values.dtype == MOMENT and not (values.to_physical() % MICROSECONDS_A_DAY).max():
             values = values.cast(pl.Date)
         if not self.strays:
             return values
@@ -61,16 +71,16 @@ class Reading:
         whole = self.spelling is INTEGERS
         parsed = self.spelling.parse(text)
         if parsed.null_count() > text.null_count():
-            text = text.to_frame().select(tidy(pl.first())).to_series()
+            text = tidied(text)
             parsed = self.spelling.parse(text.str.replace(r"\.0+$", "") if whole else text)
         is_code = whole and text.filter(text.str.starts_with("0")).str.contains(CODE.pattern).any()
         if is_code or parsed.null_count() > text.null_count():
-            raise StagewiseError(
+            raise ColumnError(
                 f"Column {self.text.name!r} of {source} starts with {self.spelling.holds}, but later holds "
                 f"{'ids with leading zeros' if is_code else 'something else'}. A file this large is typed from its "
                 "first rows: correct those values, or move a row with one of them to the top."
             )
-        return parsed
+        return parsed.cast(self.parsed.dtype)
 
 
 def typed(table: pl.DataFrame, source: str, day_first: bool | None = None, separator: str = ",") -> pl.DataFrame:

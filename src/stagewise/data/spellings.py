@@ -13,6 +13,7 @@ _BLANKS += ["0000-00-00", "0000-00-00 00:00:00"]
 BLANKS = frozenset(case(blank) for blank in _BLANKS for case in (str, str.lower, str.upper, str.title))
 
 MOMENT = pl.Datetime("us")
+MICROSECONDS_A_DAY = 86_400_000_000
 
 _GAP = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 _UNIT = "[$€£¥₹%]"
@@ -23,7 +24,7 @@ _DATE = (
     rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. )"
     rf"(?P<middle>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|[.,] )(?P<last>\d{{4}}|\d\d?)"
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
-    r" ?(?:Z|UTC|GMT)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
+    r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
 )
 
 
@@ -38,6 +39,10 @@ def tidy(text: pl.Expr) -> pl.Expr:
     """Text without surrounding spaces, and null for the usual spellings of a blank."""
     stripped = text.str.strip_chars()
     return pl.when(~stripped.is_in(sorted(BLANKS))).then(stripped)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    return text.to_frame().select(tidy(pl.first())).to_series()
 
 
 def tidy_value(text: str) -> str | None:
@@ -75,7 +80,7 @@ def _numbers(holds: str, point: str, thousands: str) -> Spelling:
 
 
 def _moments(text: pl.Series, day_first: bool) -> pl.Series:
-    """Times with a zone are given in UTC, and the others as written."""
+    """In UTC if any time has a zone, and otherwise as written."""
     example = text.drop_nulls().first()
     if isinstance(example, str) and example[4:5] == "-" and len(example) in (10, 19):
         iso = "%Y-%m-%d" if len(example) == 10 else f"%Y-%m-%d{'T' if 'T' in example else ' '}%H:%M:%S"
@@ -84,7 +89,8 @@ def _moments(text: pl.Series, day_first: bool) -> pl.Series:
             return parsed
     distinct = text.drop_nulls().unique()
     parts = distinct.str.extract_groups(_whole(_DATE).pattern).struct.unnest()
-    return text.replace_strict(distinct, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
+    moments = text.replace_strict(distinct, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
+    return moments.dt.replace_time_zone("UTC") if parts["utc"].count() or parts["zone_sign"].count() else moments
 
 
 def _assemble(day_first: bool) -> pl.Expr:

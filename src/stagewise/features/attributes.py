@@ -1,0 +1,209 @@
+"""The people table's own columns as features: numbers, categories and dates, with no preparation by the user."""
+
+import logging
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats
+from stagewise.data.casting import as_datetime, moments_in, numbers_in, text_of
+from stagewise.data.inference import infer
+from stagewise.data.reading import match_columns
+from stagewise.data.spellings import MICROSECONDS_A_DAY, tidied
+from stagewise.errors import StagewiseError
+from stagewise.features.matrix import Column, Matrix
+from stagewise.storage import stored
+
+logger = logging.getLogger(__name__)
+
+Kind = Literal["number", "category", "date"]
+
+FEATURE_SET = "attributes"
+MAX_LEVELS = 5_000  # the most frequent; the others count as unseen
+_LARGEST = 1e15  # its square still fits in float32
+_FEW_ROWS = 16  # up to here, going value by value beats the fixed cost of each operation on a column
+
+
+@stored("number attribute")
+@dataclass(frozen=True)
+class Number:
+    name: str
+    low: float  # far outside the training range, so that only a wild value is cut short
+    high: float
+
+    @property
+    def columns(self) -> list[Column]:
+        return [Column(self.name, self.name, FEATURE_SET, self.name)]
+
+    def encode(self, values: pl.Series) -> Floats:
+        return np.clip(_numbers(values), self.low, self.high)[:, None]
+
+    def encode_one(self, value: object) -> list[float]:
+        if value is None:
+            return [math.nan]
+        if isinstance(value, int | float) and self.low <= value <= self.high:
+            return [value]
+        return self.encode(pl.Series(self.name, [value]))[0].tolist()
+
+
+@stored("category attribute")
+@dataclass(frozen=True)
+class Category:
+    name: str
+    levels: tuple[str, ...]  # most frequent first
+
+    @property
+    def columns(self) -> list[Column]:
+        return [Column(self.name, self.name, FEATURE_SET, self.name, self.levels)]
+
+    def encode(self, values: pl.Series) -> Floats:
+        if (distinct := values.drop_nulls().unique()).is_empty():
+            return np.full((len(values), 1), np.nan)
+        codes = pl.Series([self.encode_one(value)[0] for value in distinct], dtype=pl.Float64)
+        return values.replace_strict(distinct, codes, default=None).to_numpy()[:, None]
+
+    def encode_one(self, value: object) -> list[float]:
+        return [self._codes.get(_identity(value), math.nan)]
+
+    @cached_property
+    def _codes(self) -> dict[str | None, float]:
+        exact = {_identity(level): float(code) for code, level in enumerate(self.levels)}
+        # On its way through a spreadsheet or JSON, "007" may become 7 and true may become 1.
+        as_digits = {"true": "1", "false": "0"} | {key: str(int(key)) for key in exact if key and key.isdecimal()}
+        return {as_digits[key]: code for key, code in reversed(exact.items()) if key in as_digits} | exact
+
+
+@stored("date attribute")
+@dataclass(frozen=True)
+class Date:
+    name: str
+    parts: tuple[str, ...]  # those that varied in training
+
+    @property
+    def columns(self) -> list[Column]:
+        return [Column(f"{self.name} ({part})", f"{self.name} ({part})", FEATURE_SET, self.name) for part in self.parts]
+
+    def encode(self, values: pl.Series) -> Floats:
+        parts = _date_parts(values)
+        return np.column_stack([parts[part] for part in self.parts])
+
+    def encode_one(self, value: object) -> list[float]:
+        return self.encode(pl.Series(self.name, [value]))[0].tolist()
+
+
+Source = Number | Category | Date
+_KINDS: dict[type, Kind] = {Number: "number", Category: "category", Date: "date"}
+
+
+@stored("attributes")
+@dataclass(frozen=True)
+class Attributes:
+    """
+    >>> attributes = Attributes.fit(pl.DataFrame({"age": [19, 40], "mode": ["Day", "Evening"], "year": [1, 1]}))
+    >>> attributes.transform(pl.DataFrame({"Mode": ["EVENING", "Online"], "age": ["21", "?"]})).values.tolist()
+    [[21.0, 1.0], [nan, nan]]
+    """
+
+    sources: tuple[Source, ...]
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame) -> Self:
+        fitted = {values.name: _fit(values) for values in frame}
+        if flat := [name for name, source in fitted.items() if source is None]:
+            logger.info("Left out %d constant or empty column(s): %s.", len(flat), ", ".join(flat[:10]))
+        return cls(tuple(source for source in fitted.values() if source))
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """The columns that scoring needs."""
+        return {source.name: _KINDS[type(source)] for source in self.sources}
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(column for source in self.sources for column in source.columns)
+
+    def transform(self, frame: pl.DataFrame) -> Matrix:
+        frame = match_columns(frame, self.kinds, "the data")
+        values = np.empty((frame.height, len(self.columns)), np.float32)
+        if frame.height <= _FEW_ROWS:
+            for index, row in enumerate(frame.rows(named=True)):
+                values[index] = [each for source in self.sources for each in source.encode_one(row[source.name])]
+        elif self.sources:
+            np.concatenate([source.encode(frame[source.name]) for source in self.sources], axis=1, out=values)
+        return Matrix(values, self.columns)
+
+
+def _fit(values: pl.Series) -> Source | None:
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        raise StagewiseError(f"Column {values.name!r} holds lists or objects. Drop it, or give one value in each row.")
+    dtype = values.dtype
+    if dtype == pl.String and (reading := infer([tidied(values)], "the data").get(values.name)):
+        dtype = reading.parsed.dtype
+    if dtype in (pl.Date, pl.Datetime):
+        parts = tuple(part for part, each in _date_parts(values).items() if len(np.unique(each[~np.isnan(each)])) > 1)
+        return Date(values.name, parts) if parts else None
+    if dtype.is_numeric() or dtype.is_temporal():
+        numbers = _numbers(values)
+        known = np.clip(numbers[~np.isnan(numbers)], -_LARGEST, _LARGEST)
+        if not len(known) or not _varies(np.ptp(known) > 0, len(values) - len(known)):
+            return None
+        margin = 10 * float(np.abs(known).max()) + 1
+        return Number(values.name, max(-margin, -_LARGEST), min(margin, _LARGEST))
+    return _fit_category(values)
+
+
+def _fit_category(values: pl.Series) -> Category | None:
+    counts: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    found = values.drop_nulls().cast(pl.String).alias("value").value_counts()
+    for value, count in found.sort("count", "value", descending=[True, False]).iter_rows():
+        if (key := _identity(value)) is not None:
+            counts[key] += count
+            spelling.setdefault(key, text_of(value) or key)
+    if not counts or not _varies(len(counts) > 1, len(values) - counts.total()):
+        return None
+    return Category(values.name, tuple(spelling[key] for key, _ in counts.most_common(MAX_LEVELS)))
+
+
+def _varies(has_two_values: bool, blanks: int) -> bool:
+    """One value and blanks is a tick box, unless the blank is a single slip."""
+    return has_two_values or blanks > 1
+
+
+def _identity(value: object) -> str | None:
+    """Equal for values that are one category."""
+    if (text := text_of(value)) is None:
+        return None
+    if "." in text and text.replace(".", "", 1).removeprefix("-").isdecimal():
+        return repr(float(text))
+    return " ".join(text.casefold().split())
+
+
+def _numbers(values: pl.Series) -> Floats:
+    if values.dtype in (pl.Date, pl.Datetime):
+        raise StagewiseError(f"Column {values.name!r} held numbers in training, but now holds dates.")
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        values = numbers_in(tidied(values.cast(pl.String)))
+    numbers = values.cast(pl.Float64).to_numpy()
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _date_parts(values: pl.Series) -> dict[str, Floats]:
+    if values.dtype == pl.String:
+        values = moments_in(tidied(values), lenient=True)
+    elif values.dtype not in (pl.Date, pl.Datetime):
+        values = values.to_frame().select(as_datetime(pl.first(), values.dtype)).to_series()
+    moments = values.to_numpy().astype("datetime64[us]")
+    blank = np.where(np.isnat(moments), np.nan, 0)
+    day, time = np.divmod(moments.astype(np.int64), MICROSECONDS_A_DAY)
+    return {
+        "days since 1970": day + blank,
+        "month": moments.astype("datetime64[M]").astype(np.int64) % 12 + 1 + blank,
+        "weekday": (day + 3) % 7 + blank,
+        "hour": 24 * time / MICROSECONDS_A_DAY + blank,
+    }
