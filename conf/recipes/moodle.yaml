@@ -1,39 +1,25 @@
-# Moodle's own downloads. Who will end a course below 50, as seen after six weeks?
-#
-#   logs/COURSE.csv     Reports > Logs > Download, one file for each course
-#   grades/COURSE.csv   Grades > Export, one file for each course, with a user_id column
-#   roster.csv          course, user_id, name, email, role, and whatever else is known at the start
-#   courses.csv         course, term, start
+# Moodle's log report and nothing else (Reports > Logs > Download), one file for each course.
+# Who will be silent for two weeks, as seen after six? Staff are in the log too: with a roster, use moodle_course.
 name: moodle
 
-people:
-  file: roster
-  join: [courses]
-  only: {role: Student}
+people:                       # no file: everyone who appears in the log
   key: [course, user_id]
   person: user_id
   cohort: course
-  term: term
-  starts_at: start
+  starts_at: Time             # a course starts with its first event
 
-label: {file: grades/*, file_name_as: course, column: Course total, below: 50}
+label: {inactive_for: 14d}
 cutoff: 41
 
 logs:
   activity:
-    file: logs/*
+    file: "*log*"
     day_first: true
     file_name_as: course
     extract:
+      course: {from: course, pattern: '^(?:logs_)?(.+?)(?:_\d{8}-\d{4})?$'}     # Moodle adds the time of the download
       user_id: {from: Description, pattern: "user with (?:the )?id '(\\d+)'"}
       module: {from: Description, pattern: "course module (?:with )?id '(\\d+)'"}
     time: Time
     event: [Component, Event name]
     object: module
-  grades:
-    file: grades/*
-    file_name_as: course
-    # The day of the course on which each column's marks were released. Other columns are never features.
-    marks: {Quiz 1: 10, Assignment 1: 24, Quiz 2: 45, Assignment 2: 66}
-
-show: [name, email]

@@ -2,11 +2,14 @@
 
 import datetime
 import re
+import zoneinfo
 from typing import Annotated, Any, Literal, Self
 
+import polars as pl
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from stagewise.config import Section
+from stagewise.errors import did_you_mean
 
 
 def _listed(given: Any) -> Any:
@@ -47,6 +50,17 @@ class Extract(Section):
     column: str = Field(alias="from")
     pattern: str
 
+    @field_validator("pattern")
+    @classmethod
+    def _check(cls, pattern: str) -> str:
+        try:
+            pl.Series([""]).str.contains(pattern)
+        except pl.exceptions.ComputeError as error:
+            raise ValueError(str(error)) from None
+        if "(" not in pattern:
+            raise ValueError("put the part to keep in parentheses")
+        return pattern
+
 
 class Table(Section):
     """One file, or several of one layout, and the steps that put it in shape. They run in this order."""
@@ -61,6 +75,11 @@ class Table(Section):
     join: Annotated[list["Join"], BeforeValidator(_listed)] = Field(default_factory=list)
     multiply: dict[str, list[str]] = Field(default_factory=dict)
     only: dict[str, Names] = Field(default_factory=dict)  # keeps the rows that have one of these values
+
+    @property
+    def tables(self) -> list["Table"]:
+        """This table and all that are joined to it."""
+        return [self, *(table for join in self.join for table in join.tables)]
 
 
 class Join(Table):
@@ -93,6 +112,14 @@ class People(Table):
         """As stated, or else the one key column that names neither cohort nor term."""
         rest = [column for column in self.key if column not in (*self.cohort, self.term)]
         return self.person or (rest[0] if len(rest) == 1 else None)
+
+    @property
+    def times(self) -> list[str]:
+        return list(filter(None, [self.starts_at, self.joined_at, self.left_at]))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [*self.key, self.person, *self.cohort, self.term, *self.times])))
 
 
 class Label(Table):
@@ -134,6 +161,18 @@ class Log(Table):
     weight: str | None = None
     due: str | None = None
     marks: dict[str, Day] = Field(default_factory=dict)  # for each column, the day its marks were released
+
+    @property
+    def long(self) -> "Log":
+        """The log with one row for each event, which for a grade sheet is one row for each mark."""
+        return Log(time="day", object="item", values=["mark"], known_after=0, due="day") if self.marks else self
+
+    @property
+    def columns(self) -> list[str]:
+        """What each event holds, apart from the person's key."""
+        log = self.long
+        named = [log.time, *log.event, log.object, log.parent, log.released, log.count]
+        return list(dict.fromkeys(filter(None, [*named, *log.values, log.known_at, log.weight, log.due])))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -197,6 +236,34 @@ class Recipe(Section):
         people = self.people
         return list(dict.fromkeys([*people.cohort, *([people.term] if people.term and self.logs else [])]))
 
+    @property
+    def people_from_log(self) -> bool:
+        return bool(self.logs) and self.people.file is None
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for top in (self.people, self.label, *self.logs.values()) if top for table in top.tables]
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the recipe mentions."""
+        names = [*self.people.columns, *self.audit, *self.show, *self.drop, *self.known_in_time]
+        names += [*(self.identifiers or ()), *filter(None, [self.label and self.label.column])]
+        for log in self.logs.values():
+            names += log.marks or log.columns
+        for table in self.tables:
+            names += [*table.rename, *table.only, *(extract.column for extract in table.extract.values())]
+            names += [factor for factors in table.multiply.values() for factor in factors]
+            names += [*table.by, *table.columns] if isinstance(table, Join) else []
+        return list(dict.fromkeys(names))
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_zone(cls, zone: str) -> str:
+        if zone not in (zones := zoneinfo.available_timezones()):
+            raise ValueError(f"there is no time zone {zone!r}.{did_you_mean(zone, zones)}")
+        return zone
+
     @field_validator("cutoff", mode="before")
     @classmethod
     def _read_cutoff(cls, given: Any) -> Any:
@@ -212,6 +279,8 @@ class Recipe(Section):
         people = self.people
         if self.logs and not people.key:
             raise ValueError("`people.key` must name the columns that tie each event to a person")
+        if unnamed := [name for name, log in self.logs.items() if not log.file]:
+            raise ValueError(f"`logs.{unnamed[0]}.file` must name the log's file")
         if self.cutoff is None and (self.logs or self.window or people.joined_at or people.left_at):
             raise ValueError("`cutoff` must say which day is the last one that the model may see")
         if self.cutoff is not None and not (self.logs or people.joined_at or people.left_at):

@@ -1,0 +1,86 @@
+"""Columns by name, and their values as codes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Ints
+from stagewise.data.casting import as_text, text_of
+from stagewise.data.dataset import Coded
+from stagewise.data.layout import fold
+from stagewise.data.reading import Frame, match_columns
+
+
+def respell(frame: Frame, names: Iterable[str]) -> Frame:
+    """The frame with those of `names` that it has spelled that way, whatever their letter case and spaces were."""
+    names, present = list(names), frame.collect_schema().names()
+    wanted = {spelling(name): name for name in names if name not in present}
+    renames = {name: wanted.pop(spelling(name)) for name in present if name not in names and spelling(name) in wanted}
+    return frame.rename(renames) if renames else frame
+
+
+def spelling(name: str) -> str:
+    return fold(name).replace(" ", "_")
+
+
+def require(frame: pl.DataFrame | pl.LazyFrame, names: Iterable[str], source: str) -> pl.Schema:
+    """The frame's schema, or an error that names a missing column and the nearest match."""
+    schema, names = frame.collect_schema(), list(names)
+    if any(name not in schema for name in names):
+        match_columns(pl.DataFrame(schema=schema), names, source)
+    return schema
+
+
+def comparable(
+    names: Sequence[str], left: Mapping[str, pl.DataType], right: Mapping[str, pl.DataType]
+) -> tuple[list[pl.Expr], list[pl.Expr]]:
+    """The columns of each side of a join in one type, so that 7 meets "7"."""
+
+    def side(own: Mapping[str, pl.DataType]) -> list[pl.Expr]:
+        return [(pl.col(name) if left[name] == right[name] else as_text(pl.col(name), own[name])) for name in names]
+
+    return side(left), side(right)
+
+
+def encode(values: pl.Series, same_as: Mapping[str, str] | None = None) -> Coded:
+    """Codes of the narrowest type, into sorted levels, so that neither depends on the order of the rows.
+
+    >>> encode(pl.Series([7.0, None, 10.0]))
+    Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
+    """
+    distinct = values.unique().drop_nulls()
+    texts = [text_of(value) for value in distinct.to_list()]
+    if same_as:
+        texts = [text and same_as.get(text, text) for text in texts]
+    levels = sorted(set(filter(None, texts)))
+    code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+    dtype = pl.Int8 if len(levels) < 2**7 else pl.Int16 if len(levels) < 2**15 else pl.Int32
+    codes = pl.Series([code_of.get(text, -1) for text in texts], dtype=dtype)
+    if not levels:
+        return Coded(np.full(len(values), -1, np.int8), [])
+    coded = values.to_physical().replace_strict(distinct.to_physical(), codes, default=-1, return_dtype=dtype)
+    return Coded(coded.to_numpy(), levels)
+
+
+def encode_together(frame: pl.DataFrame, names: Sequence[str]) -> Coded:
+    """One code for each combination of the columns' values, named like "Algebra / 2024"."""
+    parts = [encode(frame[name]) for name in names]
+    texts = [pl.Series([*part.levels, "(blank)"]).gather(part.codes.astype(np.int64)) for part in parts]
+    return encode(pl.select(pl.concat_str(texts, separator=" / ")).to_series())
+
+
+def take(coded: Coded, rows: Ints) -> Coded:
+    """Some rows' codes, with only the levels that they use, in the same order."""
+    codes = coded.codes[rows]
+    used = np.unique(codes[codes >= 0])
+    return Coded(np.where(codes >= 0, np.searchsorted(used, codes), -1), [coded.levels[code] for code in used])
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(name) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

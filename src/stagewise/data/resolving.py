@@ -1,0 +1,52 @@
+"""What training works out from the data, written into the recipe so that scoring never has to."""
+
+import logging
+
+import numpy as np
+import polars as pl
+
+from stagewise.data.clock import Clock
+from stagewise.data.columns import listing, require
+from stagewise.data.labels import outcomes, positive_classes
+from stagewise.data.roles import attribute_columns, find_identifiers, undated_marks
+from stagewise.data.tables import Files, describe
+from stagewise.data.timeline import Timeline
+from stagewise.recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+
+def resolve(timeline: Timeline, files: Files) -> Recipe:
+    """The recipe with its positive class, identifiers and late columns. Once it has `identifiers`, those are final."""
+    recipe, people, label = timeline.recipe, timeline.roster.frame, timeline.recipe.label
+    if label and label.column and label.below is None and (recipe.identifiers is None or not label.positive):
+        positive = positive_classes(outcomes(recipe, label, people, files), label.positive)
+        recipe = recipe.model_copy(update={"label": label.model_copy(update={"positive": positive})})
+    if recipe.identifiers is not None:
+        return recipe
+    named = [*recipe.people.columns, *recipe.audit, *recipe.drop, *recipe.known_in_time]
+    require(people, named, describe(recipe.people))
+    if absent := [name for name in recipe.show if name not in people.columns]:
+        logger.warning("`show` names %s, which the people table does not have.", listing(absent))
+    trusted = {*recipe.known_in_time, *recipe.people.cohort, *recipe.audit}
+    attributes = people.select(people[name] for name in attribute_columns(recipe, people) if name not in trusted)
+    if identifiers := find_identifiers(attributes):
+        logger.info("Not features, since they identify a row or a person: %s.", listing(identifiers))
+    marks = undated_marks(recipe, files)
+    if late := [column.name for column in attributes if column.name in marks or _after_cutoff(column, timeline)]:
+        logger.warning(
+            "Not features, since they hold undated marks or dates after the cutoff: %s. "
+            "If one is known in advance, list it under `known_in_time`.",
+            listing(late),
+        )
+    return recipe.model_copy(update={"identifiers": identifiers, "drop": [*recipe.drop, *late]})
+
+
+def _after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
+    """A date such as the last login. Blanking its late values would not do: the blanks would tell the future."""
+    recipe = timeline.recipe
+    if column.dtype not in (pl.Date, pl.Datetime) or not recipe.on_calendar or (first := timeline.cutoffs()[0]) is None:
+        return False
+    cutoff = Clock(recipe).days(timeline.snapshots(first)[0], timeline.roster.start)
+    days = column.cast(pl.Date).cast(pl.Float64).to_numpy()
+    return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))
