@@ -31,6 +31,12 @@ class Measure(Enum):
     def __init__(self, heading: str, least_gap: float) -> None:
         self.heading, self.least_gap = heading, least_gap
 
+    def show(self, value: float) -> str:
+        """An interval's end may stray outside 0 to 1, and is shown at the bound."""
+        if self is Measure.CALIBRATION:
+            return f"{value:+z.1%}"
+        return format(min(max(value, 0), 1), ".3f" if self is Measure.AUC else ".0%")
+
 
 @dataclass(frozen=True)
 class Finding:

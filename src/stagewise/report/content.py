@@ -48,3 +48,7 @@ class TrainingReport:
     auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Outcome": "Fail or Withdrawn"}
     simulated: bool = False
+
+
+def stage_name(stage: int) -> str:
+    return f"Stage {stage}" if stage else "Base"
