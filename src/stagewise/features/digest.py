@@ -1,0 +1,102 @@
+"""One pass over a log: the features that need nobody else, and the little that comparing with a cohort needs."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.data.dataset import Events
+from stagewise.features import counts, items, rhythm
+from stagewise.features.cube import Cube, cubes
+from stagewise.features.feature import GRADEBOOK, Feature
+from stagewise.features.items import Visits
+from stagewise.features.layout import Layout
+
+COMPARED_DAYS = 56
+THREADED_FROM_EVENTS = 200_000
+
+
+@dataclass(frozen=True)
+class Digest:
+    layout: Layout
+    events: Events
+    features: list[Feature]
+    active: Mask  # the latest days by rows
+    by_type: Floats  # event types by rows
+    visits: Visits | None
+
+    @classmethod
+    def of(cls, layout: Layout, events: Events | None, rows: int, weekday: Ints | None) -> Self:
+        events = layout.conform(events)
+        blocks, digest = cubes(layout, events, rows), partial(cls._of_block, weekday=weekday)
+        if len(events.row) < THREADED_FROM_EVENTS:
+            return cls._join(list(map(digest, blocks)))
+        with ThreadPoolExecutor(2) as pool:
+            return cls._join(list(pool.map(digest, blocks)))
+
+    @property
+    def rows(self) -> int:
+        return self.active.shape[1]
+
+    @classmethod
+    def _of_block(cls, cube: Cube, weekday: Ints | None) -> Self:
+        layout, events = cube.layout, cube.events
+        visits = None if events.item is None else Visits.of(cube, events.item)
+        features = _in_full(cube, visits, weekday) if layout.in_full else _in_brief(cube)
+        return cls(layout, events, filed(features, layout), cube.active[:COMPARED_DAYS], cube.by_type, visits)
+
+    @classmethod
+    def _join(cls, parts: list[Self]) -> Self:
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        features = [
+            pieces[0]._replace(values=np.concatenate([piece.values for piece in pieces]))
+            for pieces in zip(*(part.features for part in parts), strict=True)
+        ]
+        return cls(
+            first.layout,
+            first.events,
+            features,
+            active=np.hstack([part.active for part in parts]),
+            by_type=np.hstack([part.by_type for part in parts]),
+            visits=first.visits and Visits.join([part.visits for part in parts if part.visits]),
+        )
+
+
+def filed(features: Iterable[Feature], layout: Layout) -> list[Feature]:
+    """All that comes from a log with marks belongs to the gradebook, so that leaving that out leaves no trace."""
+    return [each._replace(feature_set=GRADEBOOK) for each in features] if layout.is_graded else list(features)
+
+
+def _in_full(cube: Cube, visits: Visits | None, weekday: Ints | None) -> Iterator[Feature]:
+    events = cube.events
+    yield from counts.volume(cube)
+    yield from counts.trend(cube)
+    yield from counts.by_type(cube)
+    yield from counts.by_further_columns(cube)
+    yield from counts.weekly(cube)
+    yield from rhythm.recency(cube)
+    yield from rhythm.regularity(cube)
+    if weekday is not None:
+        yield from rhythm.weekdays(cube, weekday[cube.rows.start : cube.rows.stop])
+    if events.second is not None:
+        second = events.second.take(cube.chosen).astype(np.intp)
+        yield from rhythm.hours(cube, second)
+        yield from rhythm.sessions(cube, second)
+    if visits is not None:
+        yield from items.breadth(cube, visits)
+    if events.parent is not None:
+        yield from items.parents(cube, events.parent)
+    if events.release_age is not None:
+        yield from items.delays(cube, events.release_age)
+
+
+def _in_brief(cube: Cube) -> Iterator[Feature]:
+    yield from counts.totals(cube)
+    yield from counts.by_further_columns(cube)
+    yield from rhythm.recency(cube)

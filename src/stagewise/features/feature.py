@@ -1,0 +1,72 @@
+"""One measure of every row, with the words that describe it."""
+
+import enum
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.features.matrix import Column
+
+GRADEBOOK = "gradebook"
+FEATURE_SETS = ("attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", GRADEBOOK)
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class Form(enum.Enum):
+    """How a measure enters the matrix."""
+
+    PLAIN = enum.auto()
+    RANKED = enum.auto()  # as it is, and again as a rank within the cohort
+    STANDARDISED = enum.auto()  # only as a distance from the cohort's mean
+
+
+class Feature(NamedTuple):
+    label: str
+    values: Floats
+    form: Form
+    feature_set: str
+    topic: str
+    needs_cohort: bool  # it means nothing without the cohort's own items, calendar or schedule
+
+
+class Topic(NamedTuple):
+    """Makes the features that state one fact about a person. The first one made stands for them all."""
+
+    name: str
+    feature_set: str
+    needs_cohort: bool = False
+
+    def plain(self, label: str, values: Floats | Ints | Mask, form: Form = Form.PLAIN) -> Feature:
+        return Feature(label, values.astype(np.float32), form, self.feature_set, self.name, self.needs_cohort)
+
+    def ranked(self, label: str, values: Floats | Ints) -> Feature:
+        return self.plain(label, values, Form.RANKED)
+
+    def standardised(self, label: str, values: Floats) -> Feature:
+        return self.plain(label, values, Form.STANDARDISED)
+
+
+def stack(features: Sequence[Feature], rows: int) -> Floats:
+    """The features' values, features by rows."""
+    values = np.array([each.values for each in features], dtype=np.float32).reshape(len(features), rows)
+    return np.clip(values, -_LARGEST, _LARGEST, out=values)
+
+
+def describe(features: Sequence[Feature], before: Sequence[Column]) -> tuple[Column, ...]:
+    """The columns `before`, then one for each feature, named after its label."""
+    columns = {column.name: column for column in before}
+    for each in features:
+        name = re.sub(r"\W+", "_", each.label).strip("_").lower()
+        while name in columns:
+            name += "_"
+        columns[name] = Column(name, each.label, each.feature_set, each.topic)
+    return tuple(columns.values())
+
+
+def ratio(part: Floats | Ints, whole: Floats | Ints, otherwise: float = np.nan) -> Floats:
+    """`part / whole`, or `otherwise` where there is no whole."""
+    return np.divide(part, whole, out=np.full(part.shape, otherwise, np.float64), where=whole != 0)

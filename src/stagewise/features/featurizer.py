@@ -1,0 +1,133 @@
+"""From a `Dataset` to a `Matrix`: the one path for training, batch scoring and the server."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Ints, Mask
+from stagewise.data.dataset import Coded, Dataset
+from stagewise.errors import StagewiseError
+from stagewise.features import person
+from stagewise.features.attributes import Attributes
+from stagewise.features.cohorts import cohorts_of, names_in
+from stagewise.features.digest import Digest
+from stagewise.features.item_matrix import ItemMatrix
+from stagewise.features.layout import Layout
+from stagewise.features.matrix import Column, Matrix
+from stagewise.features.reference import Measured, Reference
+from stagewise.storage import stored
+
+logger = logging.getLogger(__name__)
+
+
+@stored("gauge")
+@dataclass(frozen=True)
+class Gauge:
+    """Measures each row on its own, in the way that training fixed."""
+
+    attributes: Attributes
+    layouts: list[Layout]
+    has_weekday: bool
+    has_tenure: bool
+    has_elsewhere: bool
+
+    @classmethod
+    def fit(cls, dataset: Dataset) -> Self:
+        logs = sorted(dataset.logs.items(), key=lambda log: (-len(log[1].row), log[0]))
+        return cls(
+            Attributes.fit(dataset.attributes),
+            [Layout.of(name, events, is_busiest=place == 0) for place, (name, events) in enumerate(logs)],
+            has_weekday=dataset.weekday is not None,
+            has_tenure=dataset.tenure is not None,
+            has_elsewhere=dataset.elsewhere is not None,
+        )
+
+    def measure(self, dataset: Dataset) -> Measured:
+        rows = len(dataset)
+        if self.layouts and self.has_weekday and dataset.weekday is None:
+            raise StagewiseError("This model was trained on calendar dates, so it cannot score day offsets.")
+        weekday = dataset.weekday if self.has_weekday else None
+        logs = [Digest.of(layout, dataset.logs.get(layout.name), rows, weekday) for layout in self.layouts]
+        personal = [person.tenure(dataset.tenure, rows)] if self.has_tenure else []
+        if self.has_elsewhere:
+            personal += person.other_enrolments(dataset.elsewhere, rows)
+        attributes = self.attributes.transform(dataset.attributes)
+        if not attributes.columns:  # a frame without columns has no height
+            attributes = Matrix(np.zeros((rows, 0), dtype=np.float32), ())
+        return Measured(cohorts_of(dataset), attributes, logs, personal)
+
+
+@stored("featurizer")
+@dataclass(frozen=True)
+class Featurizer:
+    """A row's features depend on this state and on that person's data, never on who else is scored."""
+
+    gauge: Gauge
+    references: list[Reference]  # from training, then one from each refresh; the first that knows a cohort serves it
+    item_matrix: ItemMatrix
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(cls, dataset: Dataset) -> tuple[Self, Matrix]:
+        """The featurizer, and what it makes of this data set. No label is read."""
+        if not len(dataset):
+            raise StagewiseError("There is nobody to make features for. Check the data and the cutoff.")
+        gauge = Gauge.fit(dataset)
+        measured = gauge.measure(dataset)
+        reference, matrix = Reference.fit(measured)
+        item_matrix = ItemMatrix.fit(measured.logs)
+        matrix = replace(matrix, items=item_matrix.transform(measured.logs))
+        return cls(gauge, [reference], item_matrix, matrix.columns), matrix
+
+    @property
+    def attributes(self) -> Attributes:
+        return self.gauge.attributes
+
+    def transform(self, dataset: Dataset) -> Matrix:
+        measured = self.gauge.measure(dataset)
+        if measured.logs and (unknown := self.unknown_cohorts(dataset)):
+            logger.warning(
+                f"The model has no statistics for {len(unknown):,} cohort(s), such as {unknown[0]!r}. Their people are "
+                "compared with all training cohorts together, and missing work is not seen. "
+                "`stagewise refresh` adds the statistics."
+            )
+        values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
+        for reference, rows, index in self._served(measured.cohorts):
+            np.copyto(values, reference.compare(measured, index), where=rows[:, None])
+            for norms, digest in zip(reference.norms, measured.logs, strict=True):
+                norms.warn_of_vanished_types(digest, index[rows])
+        return Matrix(values, self.columns, self.item_matrix.transform(measured.logs))
+
+    def refresh(self, dataset: Dataset) -> Self:
+        """With statistics for the data set's new cohorts. Nothing changes for the cohorts already known."""
+        if not self.unknown_cohorts(dataset):
+            return self
+        reference, _ = Reference.fit(self.gauge.measure(dataset))
+        return replace(self, references=[*self.references, reference])
+
+    def unknown_cohorts(self, dataset: Dataset) -> list[str]:
+        names = names_in(cohorts_of(dataset))
+        return [name for name in names if not any(name in each.cohorts.place for each in self.references)]
+
+    def familiar(self, dataset: Dataset) -> Mask:
+        """The rows whose cohort, and so its items, was seen in training: only there can `Matrix.items` be trusted."""
+        trained = self.references[0].cohorts
+        return trained.index(cohorts_of(dataset)) != trained.pooled
+
+    def typical(self, dataset: Dataset) -> Matrix:
+        """For each row, its cohort's median of every number and commonest level of every category."""
+        values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
+        for reference, rows, index in self._served(cohorts_of(dataset)):
+            values[rows] = reference.typical[index[rows]]
+        return Matrix(values, self.columns)
+
+    def _served(self, cohorts: Coded) -> Iterator[tuple[Reference, Mask, Ints]]:
+        """Each reference that is needed, the rows that it serves, and every row's place in its tables."""
+        indexes = [each.cohorts.index(cohorts) for each in self.references]
+        knows = [index != each.cohorts.pooled for each, index in zip(self.references, indexes, strict=True)]
+        server = np.argmax(knows, axis=0)  # training's, where none knows the cohort
+        for place in np.unique(server):
+            yield self.references[place], server == place, indexes[place]

@@ -1,0 +1,91 @@
+"""What each cohort does in one log, and a person's features against that."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints
+from stagewise.data.dataset import Coded
+from stagewise.errors import did_you_mean
+from stagewise.features import gradebook
+from stagewise.features.catalogue import Catalogue
+from stagewise.features.cohorts import MIN_PEERS, Cohorts
+from stagewise.features.digest import Digest
+from stagewise.features.feature import Feature, Topic, ratio
+from stagewise.features.groups import KNOTS, Groups, Quantiles, knots
+from stagewise.storage import stored
+
+MISSED_USERS_TO_WARN = 20
+
+logger = logging.getLogger(__name__)
+
+
+@stored("log_norms")
+@dataclass(frozen=True)
+class Norms:
+    attendance: Floats  # cohorts by days: the share of people who were active
+    type_use: Floats  # cohorts by event types: the share of people who have any
+    catalogue: Catalogue | None
+    marks: dict[str, Quantiles]  # by value column: a distribution for each entry of the catalogue
+
+    @classmethod
+    def fit(cls, digest: Digest, cohorts: Cohorts, index: Ints) -> Self:
+        events, share = digest.events, partial(np.mean, axis=1)
+        catalogue, marks = None, {}
+        if digest.visits and events.item:
+            catalogue = Catalogue.fit(digest.visits, events.item.levels, events.schedule, cohorts, index)
+            for column, values in events.values.items():
+                entry = catalogue.find(index[events.row], events.item)
+                marks[column] = _distributions(values, Groups(entry, len(catalogue.keys)))
+        attendance = cohorts.tabulate(share, digest.active, index)
+        return cls(attendance, cohorts.tabulate(share, digest.by_type > 0, index), catalogue, marks)
+
+    def compare(self, digest: Digest, index: Ints) -> Iterator[Feature]:
+        layout, events, visits, catalogue = digest.layout, digest.events, digest.visits, self.catalogue
+        if layout.in_full:
+            yield from self._attendance(digest, index)
+        for column in layout.values:
+            yield from gradebook.values(digest, column)
+        if events.due_age is not None:
+            yield from gradebook.lateness(digest, events.due_age)
+        if not (catalogue and visits and events.item):
+            return
+        entry = catalogue.find(index.take(visits.row), Coded(visits.item, events.item.levels))
+        yield from catalogue.compare(layout.name, visits, entry, index)
+        if events.due_age is not None:
+            yield from gradebook.missing(layout.name, visits.by_row(range(len(index))), entry, catalogue, index)
+        for column, marks in self.marks.items():
+            rank = marks.rank(events.values[column].astype(np.float32), catalogue.find(index[events.row], events.item))
+            yield from gradebook.ranks_within_items(digest, column, rank)
+
+    def warn_of_vanished_types(self, digest: Digest, index: Ints) -> None:
+        """Name each event type that nobody has although many would be expected to."""
+        layout, expected = digest.layout, self.type_use[index].sum(axis=0)
+        for place, kind in enumerate(layout.types):
+            if expected[place] >= MISSED_USERS_TO_WARN and not digest.by_type[place].any():
+                column, found = next(iter(digest.events.kinds.items()))
+                logger.warning(
+                    f"The log {layout.name!r} has no event with {column} {kind!r}, which about "
+                    f"{expected[place]:,.0f} of these people would have. Their risks may be wrong: check the export "
+                    f"for a missing or renamed event.{did_you_mean(kind, set(found.levels) - set(layout.types))}"
+                )
+
+    def _attendance(self, digest: Digest, index: Ints) -> Iterator[Feature]:
+        name, busy = digest.layout.name, self.attendance[index].T
+        topic = Topic(f"regularity of {name}", "cohort", needs_cohort=True)
+        attended = (busy * digest.active).sum(axis=0, dtype=np.float64)
+        yield topic.plain(f"share of the cohort's busy days with {name}", ratio(attended, busy.sum(0, np.float64)))
+        yield topic.ranked(f"share of the cohort active on days with {name}", ratio(attended, digest.active.sum(0)))
+
+
+def _distributions(values: Floats, by_entry: Groups) -> Quantiles:
+    table = np.full((by_entry.count, KNOTS), np.nan, dtype=np.float32)
+    known = by_entry.sum(~np.isnan(values))
+    for entry, members in enumerate(by_entry.members()):
+        if known[entry] >= MIN_PEERS and entry < by_entry.count - 1:
+            table[entry] = knots(values[members])
+    return Quantiles(table)
