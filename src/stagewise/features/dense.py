@@ -1,6 +1,6 @@
 """Any matrix as centred numbers with no blanks, for every model that is not made of trees."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -86,6 +86,13 @@ class DenseInputs:
         for block in blocks(len(rows), self.curve.low.size + self.width):
             inputs[block] = self._block(rows.values[block])
         return inputs
+
+    def apply(self, score: Callable[[Floats], Floats], rows: Matrix) -> Floats:
+        """One score for each row, computed a block of inputs at a time."""
+        scores = np.empty(len(rows))
+        for block in blocks(len(rows), self.curve.low.size + self.width, 2 * BLOCK_CELLS):
+            scores[block] = score(self._block(rows.values[block]))
+        return scores
 
     def _block(self, values: Floats) -> Floats:
         numbers = values.take(self.numbers, axis=1)

@@ -1,15 +1,16 @@
-"""What random forests and extra trees share: scikit-learn grows them, and plain arrays score them."""
+"""What random forests and extra trees share: scikit-learn grows the trees, and plain arrays score them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveInt
 
-from stagewise.arrays import Floats, Ints, Mask
+from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import blocks
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
+from stagewise.learners._small_trees import split_inputs, split_thresholds
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
@@ -17,29 +18,65 @@ from stagewise.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
+TREES_PER_BATCH = 10
+MAX_TREE_ROWS = 30_000  # past this, more rows help a forest through different trees, not bigger ones
+STEPS_BETWEEN_SWEEPS = 4
+
 
 @stored("forest")
 @dataclass(frozen=True)
 class ForestModel:
+    """The nodes of all trees, end to end. A leaf is its own child."""
+
     levels: LevelOrder
     roots: Ints
-    column: Ints
-    threshold: Floats
-    blank_right: Mask
-    children: Ints
-    value: Floats
-    depth: int
+    columns: Ints  # of `split_inputs`
+    thresholds: Floats
+    children: Ints  # nodes by (left, right)
+    rates: Floats
+
+    @classmethod
+    def of(cls, levels: LevelOrder, trees: list[Any]) -> Self:
+        """From the `tree_` of scikit-learn regressors."""
+
+        def joined(name: str) -> Any:
+            return np.concatenate([getattr(tree, name) for tree in trees])
+
+        sizes = [tree.node_count for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        children = np.stack([joined("children_left"), joined("children_right")], axis=1)
+        itself = np.arange(len(children))[:, None]
+        return cls(
+            levels,
+            roots.astype(np.int32),
+            (joined("feature").clip(0) + trees[0].n_features * (joined("missing_go_to_left") == 0)).astype(np.int32),
+            split_thresholds(joined("threshold")),
+            np.where(children < 0, itself, children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
+            joined("value").ravel().astype(np.float32),
+        )
 
     def predict(self, rows: Matrix) -> Floats:
-        values, risk = self.levels.transform(rows), np.empty(len(rows))
-        for block in blocks(len(rows), len(self.roots)):
-            nodes = np.tile(self.roots, (len(values[block]), 1))
-            for _ in range(self.depth):
-                seen = np.take_along_axis(values[block], self.column[nodes], axis=1)
-                right = np.where(np.isnan(seen), self.blank_right[nodes], seen > self.threshold[nodes])
-                nodes = self.children[nodes, right.view(np.uint8)]
-            risk[block] = self.value[nodes].mean(axis=1)
-        return risk
+        values, totals = self.levels.transform(rows), np.zeros(len(rows))
+        for block in blocks(len(rows), 1, 1024):
+            inputs = split_inputs(values[block])
+            for trees in blocks(len(self.roots), len(inputs), 2**14):
+                totals[block] += self._walk(inputs, self.roots[trees])
+        return totals / len(self.roots)
+
+    def _walk(self, inputs: Floats, roots: Ints) -> Floats:
+        """Each row's sum of leaf rates. All pairs of row and tree step down together, and are swept up at leaves."""
+        count, width = inputs.shape
+        nodes, starts = np.repeat(roots, count), np.tile(np.arange(count) * width, len(roots))
+        totals = np.zeros(count)
+        while len(nodes):
+            for _ in range(STEPS_BETWEEN_SWEEPS):
+                parents = nodes.astype(np.intp)
+                right = inputs.take(starts + self.columns.take(parents)) > self.thresholds.take(parents)
+                nodes = self.children.take(2 * parents + right)
+            arrived, walking = np.flatnonzero(nodes == parents), np.flatnonzero(nodes != parents)
+            totals += np.bincount(starts[arrived] // width, self.rates[nodes[arrived]], count)
+            nodes, starts = nodes[walking], starts[walking]
+        return totals
 
 
 class Forest(Learner):
@@ -47,40 +84,35 @@ class Forest(Learner):
 
     trees: PositiveInt = 100
     min_leaf_rows: PositiveInt = 10
+    split_columns: PositiveInt | None = None  # tried at each split; unset: by the number of columns
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
-        from sklearn.tree import ExtraTreeRegressor
+        from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
         levels, watch = LevelOrder.fit(rows, labels), stopping.watch(self.trees, patience=None)
-        values, trees = levels.transform(rows), []
-        while not watch.done:
-            tree = ExtraTreeRegressor(
-                min_samples_leaf=self.min_leaf_rows, max_features="sqrt", random_state=seed + watch.round
-            )
-            trees.append(tree.fit(values, labels).tree_)
-            watch.report()
-        roots = np.cumsum([0] + [t.node_count for t in trees])[:-1]
-        children = [
-            np.where(
-                t.children_left[:, None] < 0,
-                np.arange(t.node_count)[:, None],
-                np.stack([t.children_left, t.children_right], 1),
-            )
-            + r
-            for t, r in zip(trees, roots, strict=True)
-        ]
-        join = np.concatenate
-        return ForestModel(
-            levels,
-            roots,
-            join([t.feature.clip(0) for t in trees]),
-            join([t.threshold for t in trees]),
-            join([t.missing_go_to_left == 0 for t in trees]),
-            join(children),
-            join([t.value[:, 0, 0] for t in trees]),
-            max(t.max_depth for t in trees),
+        values, width = np.asfortranarray(levels.transform(rows)), len(rows.columns)
+        # A random threshold is cheaper and weaker than the best one, so more columns get a try.
+        usual_columns = round(width**0.5 * (2 if self.random_thresholds else 1))
+        bootstrap = len(rows) > MAX_TREE_ROWS or not self.random_thresholds
+        # On labels of 0 and 1, squared error ranks splits as Gini impurity does.
+        forest = (ExtraTreesRegressor if self.random_thresholds else RandomForestRegressor)(
+            min_samples_leaf=min(self.min_leaf_rows, max(len(rows) // 20, 1)),
+            max_features=min(self.split_columns or usual_columns, width),
+            bootstrap=bootstrap,
+            max_samples=min(len(rows), MAX_TREE_ROWS) if bootstrap else None,
+            warm_start=True,
+            random_state=seed,
         )
+        while not watch.done:
+            size = min(watch.round + TREES_PER_BATCH, watch.limit)
+            forest.set_params(n_estimators=size).fit(values, labels)
+            while watch.round < size:
+                watch.report()
+        return ForestModel.of(levels, [each.tree_ for each in forest.estimators_])
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:
-        return {"min_leaf_rows": trial.suggest_int("min_leaf_rows", 3, 50, log=True)}
+        return {
+            "min_leaf_rows": trial.suggest_int("min_leaf_rows", 3, 50, log=True),
+            "split_columns": trial.suggest_int("split_columns", 2, 32 if cls.random_thresholds else 16, log=True),
+        }

@@ -1,7 +1,9 @@
 """Gradient boosting of symmetric trees with CatBoost."""
 
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import catboost
@@ -10,17 +12,16 @@ from pydantic import Field, PositiveFloat
 from scipy.special import expit
 
 from stagewise.arrays import Floats, Ints
+from stagewise.errors import StagewiseError
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
 from stagewise.learners.base import Model
-from stagewise.learners.stopping import Stopping
+from stagewise.learners.stopping import Stopping, Watch
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
     from optuna import Trial
-
-ROUNDS_PER_CALL = 150
 
 
 @stored("catboost")
@@ -37,6 +38,19 @@ class CatBoostModel:
         return expit(self._booster.predict(self.levels.transform(rows), thread_count=1))
 
 
+@dataclass(frozen=True)
+class _Reporter:
+    """The callback that passes CatBoost's mean losses on to the watch."""
+
+    watch: Watch
+    sizes: list[int]  # of the halves
+
+    def after_iteration(self, info: Any) -> bool:
+        means = (scores["Logloss"][-1] for name, scores in sorted(info.metrics.items()) if name != "learn")
+        self.watch.report_losses([size * next(means) if size else 0.0 for size in self.sizes])
+        return not self.watch.done
+
+
 class CatBoost(Booster):
     requires: ClassVar[tuple[str, ...]] = ("catboost",)
 
@@ -45,29 +59,27 @@ class CatBoost(Booster):
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
         levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
-        training = catboost.Pool(levels.transform(rows), labels, thread_count=1)
-        held_out = catboost.Pool(levels.transform(watch.held_out.rows), thread_count=1) if watch.held_out else None
-        fitted, held_out_logits, parts = np.zeros(len(rows)), np.zeros(1), []
-        while not watch.done:
-            training.set_baseline(fitted)
-            part = catboost.CatBoost(self._parameters(rows, seed + len(parts))).fit(training)
-            parts.append(part)
-            fitted = fitted + part.predict(levels.transform(rows), thread_count=1)
-            before = held_out_logits
-            for logits in part.staged_predict(held_out, thread_count=1) if held_out else [None] * ROUNDS_PER_CALL:
-                if logits is not None:
-                    held_out_logits = before + logits
-                watch.report(None if logits is None else expit(held_out_logits))
-                if watch.done:
-                    break
-        whole = catboost.sum_models(parts)
-        whole.shrink(watch.best_round)
-        return CatBoostModel(levels, bytes(whole._serialize_model()))
+        values = levels.transform(rows)
+        if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
+            raise StagewiseError("CatBoost needs at least one column whose values differ between rows.")
+        booster = catboost.CatBoost(self._parameters(rows, seed) | {"iterations": watch.limit})
+        if held_out := watch.held_out:
+            held_values = levels.transform(held_out.rows)
+            halves = [(held_values[half], held_out.labels[half]) for half in held_out.halves]
+            reporter = _Reporter(watch, [len(half) for half in held_out.halves])
+            booster.fit(values, labels, eval_set=[half for half in halves if len(half[1])], callbacks=[reporter])
+            watch.collect(lambda round: expit(booster.predict(held_values, ntree_end=round, thread_count=1)))
+        else:
+            booster.fit(values, labels, callbacks=[_Reporter(watch, [])])
+        booster.shrink(watch.best_round)
+        with tempfile.TemporaryDirectory() as folder:
+            booster.save_model(path := Path(folder, "model"))
+            return CatBoostModel(levels, path.read_bytes())
 
     def _parameters(self, rows: Matrix, seed: int) -> dict[str, Any]:
         return {
             "loss_function": "Logloss",
-            "iterations": ROUNDS_PER_CALL,
+            "use_best_model": False,
             "learning_rate": self.learning_rate,
             "depth": self.depth,
             "l2_leaf_reg": self.l2,

@@ -1,16 +1,18 @@
 """Leaf-wise gradient boosting with LightGBM."""
 
+import re
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-import lightgbm
+import numpy as np
 from pydantic import Field, PositiveInt
+from scipy.special import expit
 
 from stagewise.arrays import Floats, Ints
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
+from stagewise.learners._small_trees import MAX_LEAVES, SmallTrees
 from stagewise.learners.base import Model
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
@@ -18,29 +20,27 @@ from stagewise.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
+_BLANK_LEFT, _SAW_BLANKS = 2, 8  # bits of a split's `decision_type`
+
 
 @stored("lightgbm")
 @dataclass(frozen=True)
 class LightGBMModel:
     levels: LevelOrder
-    native: bytes
-
-    @cached_property
-    def _booster(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.native.decode())
+    trees: SmallTrees
 
     def predict(self, rows: Matrix) -> Floats:
-        return self._booster.predict(self.levels.transform(rows), num_threads=1)  # type: ignore[return-value]
+        return expit(self.trees.total(self.levels.transform(rows)))
 
 
 class LightGBM(Booster):
-    requires: ClassVar[tuple[str, ...]] = ("lightgbm",)
-
-    leaves: int = Field(12, ge=2, le=1024)
+    leaves: int = Field(12, ge=2, le=MAX_LEAVES)
     min_leaf_rows: PositiveInt = 20
     extra_trees: bool = False  # one random threshold per column, in place of the best
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        import lightgbm
+
         levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
         parameters = self._parameters(rows, seed)
         training = lightgbm.Dataset(levels.transform(rows), labels, params=parameters)
@@ -59,7 +59,7 @@ class LightGBM(Booster):
                 booster.eval_valid(report)
             else:
                 watch.report()
-        return LightGBMModel(levels, booster.model_to_string(num_iteration=watch.best_round).encode())
+        return LightGBMModel(levels, read_trees(booster.model_to_string(num_iteration=watch.best_round)))
 
     def _parameters(self, rows: Matrix, seed: int) -> dict[str, Any]:
         return {
@@ -90,3 +90,23 @@ class LightGBM(Booster):
             "min_leaf_rows": trial.suggest_int("min_leaf_rows", 3, 100, log=True),
             "extra_trees": trial.suggest_categorical("extra_trees", [False, True]),
         }
+
+
+def read_trees(model_text: str) -> SmallTrees:
+    """The trees of a model in LightGBM's text format, which must split on numbers only."""
+    leaves = np.array(re.findall(r"\nnum_leaves=(\d+)", model_text), dtype=int)
+    widest = max(leaves.max(), 2)
+
+    def field(name: str, kind: type, fewer: int = 1) -> Any:
+        padded = np.zeros((len(leaves), widest - fewer), kind)
+        lines = re.findall(rf"\n{name}=(.*)", model_text)
+        padded[np.arange(widest - fewer) < leaves[:, None] - fewer] = " ".join(lines).split()
+        return padded
+
+    thresholds, flags = field("threshold", float), field("decision_type", int)
+    # A split that met no blank in training reads one as zero.
+    blank_right = np.where(flags & _SAW_BLANKS, (flags & _BLANK_LEFT) == 0, thresholds < 0)
+    children = field("left_child", int), field("right_child", int)
+    return SmallTrees.build(
+        field("split_feature", int), thresholds, blank_right, *children, field("leaf_value", float, 0)
+    )

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +16,10 @@ class HeldOut:
     rows: Matrix
     labels: Ints
     first_half: Mask  # never splits a person
+
+    @property
+    def halves(self) -> tuple[Ints, Ints]:
+        return np.flatnonzero(self.first_half), np.flatnonzero(~self.first_half)
 
 
 @dataclass
@@ -55,14 +60,11 @@ class _Choice:
     round: int = 0
     frozen: bool = False
 
-    def takes(self, loss: float, round: int) -> bool:
-        if self.frozen:
-            return False
-        # A tie goes to the later round, so rows too few to tell rounds apart do not stop the fit.
-        if loss <= self.loss or not self.round:
+    def consider(self, loss: float, round: int) -> None:
+        # A tie goes to the later round, so a half with no rows never stops the fit.
+        if not self.frozen and (loss <= self.loss or not self.round):
             self.loss, self.round = loss, round
         self.frozen = round - self.round >= self.patience
-        return self.round == round
 
 
 class Watch:
@@ -75,28 +77,34 @@ class Watch:
         self.done = False
         self._stopping = stopping
         self._together = _Choice(math.inf)
-        self._halves = (_Choice(patience), _Choice(patience))
+        self._choices = (_Choice(patience), _Choice(patience))
         if held_out:
-            self._rows = (np.flatnonzero(held_out.first_half), np.flatnonzero(~held_out.first_half))
+            self._halves = held_out.halves
             self._negative = 1.0 - held_out.labels
             self._risk = stopping.held_out_risk = np.empty(len(held_out.labels))
 
     def report(self, risk: Floats | None = None) -> None:
         """Count a round, given the risk of the `held_out` rows after it, if there are any."""
-        self.round += 1
         if risk is None:
-            self.best_round = self.round
+            self.report_losses(())
         else:
-            self._judge(risk)
-        self._stopping.rounds, self._stopping.rounds_run = self.best_round, self.round
-        exhausted = all(half.frozen for half in self._halves)
+            losses = -np.log(np.abs(risk - self._negative) + 1e-12)
+            self.report_losses([losses[rows].sum() for rows in self._halves])
+            self.collect(lambda _: risk, since=self.round)
+
+    def report_losses(self, by_half: Sequence[float]) -> None:
+        """For a library that tells only each half's summed log loss. Call `collect` when the fit is over."""
+        self.round += 1
+        for choice, loss in zip(self._choices, by_half, strict=False):
+            choice.consider(loss, self.round)
+        self._together.consider(sum(by_half), self.round)
+        self.best_round = self._stopping.rounds = self._together.round
+        self._stopping.rounds_run = self.round
+        exhausted = all(choice.frozen for choice in self._choices)
         self.done = exhausted or self.round >= self.limit or self._stopping.out_of_time
 
-    def _judge(self, risk: Floats) -> None:
-        losses = -np.log(np.abs(risk - self._negative) + 1e-12)
-        by_half = [float(losses[rows].sum()) for rows in self._rows]
-        for half, loss, other_rows in zip(self._halves, by_half, reversed(self._rows), strict=True):
-            if half.takes(loss, self.round):
-                self._risk[other_rows] = risk[other_rows]
-        if self._together.takes(sum(by_half), self.round):
-            self.best_round = self.round
+    def collect(self, risk_at: Callable[[int], Floats], since: int = 1) -> None:
+        """Predict each half at the round that the other half chose."""
+        for choice, other_half in zip(self._choices, reversed(self._halves), strict=True):
+            if choice.round >= since:
+                self._risk[other_half] = risk_at(choice.round)[other_half]

@@ -1,0 +1,58 @@
+"""What the learners that are trained by mini-batches share."""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.special import expit
+
+from stagewise.arrays import Floats, Ints
+from stagewise.features.dense import DenseInputs, Scaling
+from stagewise.features.matrix import Matrix
+from stagewise.features.training import Weights, train
+from stagewise.learners._linear import log_odds
+from stagewise.learners.base import Learner, Model
+from stagewise.learners.stopping import Stopping
+
+
+class GradientLearner(Learner):
+    patience: ClassVar[int] = 4
+
+    epochs: PositiveInt = 60
+    learning_rate: PositiveFloat = 0.003
+    weight_decay: NonNegativeFloat = 0.1
+    scaling: Scaling = "bins"
+
+    def initial_weights(self, width: int, random: np.random.Generator) -> Weights:
+        """The last of them is the output's bias."""
+        raise NotImplementedError
+
+    def logits(self, weights: Weights, inputs: Floats) -> Floats:
+        raise NotImplementedError
+
+    def gradients(self, weights: Weights, inputs: Floats, labels: Floats, random: np.random.Generator) -> Weights:
+        """Of the mean log loss."""
+        raise NotImplementedError
+
+    def model(self, inputs: DenseInputs, weights: Weights) -> Model:
+        raise NotImplementedError
+
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        random, inputs = np.random.default_rng(seed), DenseInputs.fit(rows, self.scaling)
+        dense, targets = inputs.transform(rows), labels.astype(np.float32)
+        watch = stopping.watch(self.epochs, self.patience)
+        held_out = inputs.transform(watch.held_out.rows) if watch.held_out else None
+
+        def gradients(weights: Weights, batch: Ints) -> Weights:
+            return self.gradients(weights, dense.take(batch, axis=0), targets[batch], random)
+
+        best = self.initial_weights(inputs.width, random)
+        best[-1] += log_odds(labels)
+        epochs = train(best, gradients, len(rows), self.learning_rate, self.weight_decay, random)
+        while not watch.done:
+            weights = next(epochs)
+            watch.report(None if held_out is None else expit(self.logits(weights, held_out)))
+            if watch.best_round == watch.round:
+                best = weights
+        # In float32, rounding depends on the size of the batch, by enough to tip a later stage's split.
+        return self.model(inputs, [each.astype(np.float64) for each in best])

@@ -1,0 +1,106 @@
+"""Any scikit-learn classifier, named by its import path."""
+
+import pkgutil
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from stagewise.arrays import Floats, Ints
+from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.features.dense import DenseInputs, Scaling
+from stagewise.features.matrix import Matrix
+from stagewise.learners.base import Learner, Model
+from stagewise.learners.stopping import Stopping
+from stagewise.storage import stored
+
+TRUSTED_PACKAGES = ("sklearn", "numpy", "scipy")
+
+
+@stored("imported")
+@dataclass(frozen=True)
+class ImportedModel:
+    inputs: DenseInputs
+    path: str
+    versions: dict[str, str]  # by distribution
+    archive: bytes  # in skops's format
+
+    def __post_init__(self) -> None:
+        for name, needed in self.versions.items():
+            found = next((each.version for each in metadata.distributions(name=name)), "none")
+            if found != needed:
+                raise StagewiseError(
+                    f"The model {self.path} was fitted with {name} {needed}, and this environment has {found}. "
+                    f"Install {name}=={needed}, or train again."
+                )
+
+    @cached_property
+    def estimator(self) -> Any:
+        import skops.io
+
+        types = skops.io.get_untrusted_types(data=self.archive)
+        foreign = [name for name in types if _package(name) not in (*TRUSTED_PACKAGES, _package(self.path))]
+        if foreign:
+            raise StagewiseError(
+                f"The model {self.path} holds {', '.join(foreign)}, which cannot be stored safely. "
+                "Choose a classifier made only of its own package's and scikit-learn's parts."
+            )
+        return skops.io.loads(self.archive, trusted=types)
+
+    def predict(self, rows: Matrix) -> Floats:
+        return self.inputs.apply(self._risk, rows)
+
+    def _risk(self, dense: Floats) -> Floats:
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(dense.astype(float))[:, 1]
+        return expit(self.estimator.decision_function(dense.astype(float)))
+
+
+class Imported(Learner):
+    requires: ClassVar[tuple[str, ...]] = ("scikit-learn", "skops")
+
+    path: str  # such as sklearn.svm.LinearSVC
+    params: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    scaling: Scaling = "rank"
+
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        import skops.io
+
+        estimator, inputs = self._estimator(seed), DenseInputs.fit(rows, self.scaling)
+        try:
+            estimator.fit(inputs.transform(rows).astype(np.float64), labels)
+        except ValueError as error:
+            raise StagewiseError(f"{self.path} could not be fitted: {error}") from error
+        package = _package(self.path)
+        own = [] if package == "sklearn" else metadata.packages_distributions().get(package, [])
+        versions = {name: metadata.version(name) for name in ("scikit-learn", *own)}
+        model = ImportedModel(inputs, self.path, versions, skops.io.dumps(estimator))
+        model.predict(rows.take(np.arange(1)))  # what cannot be opened again must fail now, not in the server
+        return model
+
+    def _estimator(self, seed: int) -> Any:
+        from sklearn.base import ClassifierMixin
+
+        try:
+            found = pkgutil.resolve_name(self.path)
+        except (ImportError, AttributeError, ValueError) as error:
+            hint = did_you_mean(error.name or "", dir(error.obj)) if isinstance(error, AttributeError) else ""
+            raise StagewiseError(f"The classifier {self.path!r} cannot be imported: {error}.{hint}") from None
+        if not (isinstance(found, type) and issubclass(found, ClassifierMixin)):
+            raise StagewiseError(f"{self.path} is not a scikit-learn classifier, such as sklearn.svm.LinearSVC.")
+        try:
+            estimator = found(**self.params)
+        except TypeError as error:
+            raise StagewiseError(f"The params of {self.path} are not valid: {error}") from None
+        if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+            raise StagewiseError(f"{self.path} gives neither probabilities nor scores. Choose a classifier that does.")
+        if "random_state" in estimator.get_params() and "random_state" not in self.params:
+            estimator.set_params(random_state=seed)
+        return estimator
+
+
+def _package(path: str) -> str:
+    return path.partition(".")[0]
