@@ -1,4 +1,4 @@
-# Moodle's log report and nothing else (Reports > Logs > Download), one file for each course.
+# Moodle's log report and nothing else (Reports > Logs > Download): a folder with one file for each course.
 # Who will be silent for two weeks, as seen after six? Staff are in the log too: with a roster, use moodle_course.
 name: moodle
 
@@ -13,7 +13,7 @@ cutoff: 41
 
 logs:
   activity:
-    file: "*log*"
+    file: "*"
     day_first: true
     file_name_as: course
     extract:

@@ -1,7 +1,7 @@
 # Moodle's downloads, with a roster and marks. Who will end a course below 50, as seen after six weeks?
 #
-#   logs_COURSE.csv     Reports > Logs > Download, one file for each course
-#   grades_COURSE.csv   Grades > Export, one file for each course, with a user_id column
+#   logs/COURSE.csv     Reports > Logs > Download, one file for each course
+#   grades/COURSE.csv   Grades > Export, one file for each course, with a user_id column
 #   roster.csv          course, user_id, name, email, role, and whatever else is known at the start
 #   courses.csv         course, term, start
 name: moodle_course
@@ -16,19 +16,12 @@ people:
   term: term
   starts_at: start
 
-label:
-  file: grades_*
-  file_name_as: course
-  extract: &course_of_sheet
-    course: {from: course, pattern: "^grades_(.+)"}
-  column: Course total
-  below: 50
-
+label: {file: grades/*, file_name_as: course, column: Course total, below: 50}
 cutoff: 41
 
 logs:
   activity:
-    file: logs_*
+    file: logs/*
     day_first: true
     file_name_as: course
     extract:
@@ -39,9 +32,8 @@ logs:
     event: [Component, Event name]
     object: module
   grades:
-    file: grades_*
+    file: grades/*
     file_name_as: course
-    extract: *course_of_sheet
     # The day of the course on which each column's marks were released. Other columns are never features.
     marks: {Quiz 1: 10, Assignment 1: 24, Quiz 2: 45, Assignment 2: 66}
 

@@ -168,6 +168,10 @@ class Log(Table):
         return Log(time="day", object="item", values=["mark"], known_after=0, due="day") if self.marks else self
 
     @property
+    def times(self) -> list[str]:
+        return list(filter(None, [self.time, self.released, self.known_at, self.due]))
+
+    @property
     def columns(self) -> list[str]:
         """What each event holds, apart from the person's key."""
         log = self.long

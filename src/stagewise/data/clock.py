@@ -1,6 +1,7 @@
 """One count of days for all of a recipe's times: since 1970 where there is a calendar, else since the term's start."""
 
 import datetime
+import re
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,7 @@ START = "__start"  # the column that holds each person's day 0
 _EPOCH = datetime.date(1970, 1, 1)
 _LARGEST_OFFSET = 20_000  # a larger number is a date in disguise
 _SAMPLE = 100
+_NUMBER = re.compile(r" *[-+]?\d+(\.\d*)?(e[-+]?\d+)? *")
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
@@ -74,13 +76,14 @@ class Clock:
 
     def _holds_dates(self, frame: pl.DataFrame | pl.LazyFrame, name: str) -> bool:
         if isinstance(frame, pl.DataFrame):
-            sample = frame[name].drop_nulls().head(_SAMPLE)
-        else:
-            sample = frame.select(name).drop_nulls().head(_SAMPLE).collect(engine="streaming").to_series()
-        if sample.is_empty():
+            sample = frame[name].drop_nulls().head(_SAMPLE).to_list()
+        else:  # the top is far cheaper to read than the first values that are not blank
+            sample = frame.select(name).head(_SAMPLE).collect()[name].drop_nulls().to_list()
+            sample = sample or frame.select(name).drop_nulls().head(_SAMPLE).collect(engine="streaming")[name].to_list()
+        if not sample:
             return self.recipe.on_calendar
-        sizes = sample.cast(pl.Float64, strict=False).drop_nulls().abs()
-        return sizes.is_empty() or bool((sizes > _LARGEST_OFFSET).any())
+        sizes = [abs(float(value)) for value in sample if _NUMBER.fullmatch(str(value))]
+        return not sizes or max(sizes) > _LARGEST_OFFSET
 
     def _check(self, dated: bool, what: str) -> None:
         if self.recipe.people.starts_at is None and dated != self.recipe.dated:

@@ -11,6 +11,8 @@ from stagewise.data.dataset import Coded
 from stagewise.data.layout import fold
 from stagewise.data.reading import Frame, match_columns
 
+_SHORT = 2_000  # up to here, plain Python is quicker than starting a query
+
 
 def respell(frame: Frame, names: Iterable[str]) -> Frame:
     """The frame with those of `names` that it has spelled that way, whatever their letter case and spaces were."""
@@ -49,25 +51,27 @@ def encode(values: pl.Series, same_as: Mapping[str, str] | None = None) -> Coded
     >>> encode(pl.Series([7.0, None, 10.0]))
     Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
     """
-    distinct = values.unique().drop_nulls()
-    texts = [text_of(value) for value in distinct.to_list()]
+    short = len(values) <= _SHORT
+    distinct = list(set(listed := values.to_list())) if short else (unique := values.unique().drop_nulls()).to_list()
+    texts = [str(value) if type(value) is int else text_of(value) for value in distinct]
     if same_as:
         texts = [text and same_as.get(text, text) for text in texts]
     levels = sorted(set(filter(None, texts)))
     code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
-    dtype = pl.Int8 if len(levels) < 2**7 else pl.Int16 if len(levels) < 2**15 else pl.Int32
-    codes = pl.Series([code_of.get(text, -1) for text in texts], dtype=dtype)
-    if not levels:
-        return Coded(np.full(len(values), -1, np.int8), [])
-    coded = values.to_physical().replace_strict(distinct.to_physical(), codes, default=-1, return_dtype=dtype)
-    return Coded(coded.to_numpy(), levels)
+    codes = np.array([code_of.get(text, -1) for text in texts], np.min_scalar_type(-len(levels) - 1))
+    if short:
+        place = dict(zip(distinct, range(len(distinct)), strict=True))
+        return Coded(codes[[place[value] for value in listed]], levels)
+    lookup = pl.LazyFrame({"value": unique.to_physical(), "code": codes})
+    coded = pl.LazyFrame({"value": values.to_physical()}).join(lookup, on="value", how="left", maintain_order="left")
+    return Coded(coded.select(pl.col("code").fill_null(-1)).collect(engine="streaming")["code"].to_numpy(), levels)
 
 
 def encode_together(frame: pl.DataFrame, names: Sequence[str]) -> Coded:
     """One code for each combination of the columns' values, named like "Algebra / 2024"."""
     parts = [encode(frame[name]) for name in names]
-    texts = [pl.Series([*part.levels, "(blank)"]).gather(part.codes.astype(np.int64)) for part in parts]
-    return encode(pl.select(pl.concat_str(texts, separator=" / ")).to_series())
+    texts = [np.array([*part.levels, "(blank)"], object)[part.codes] for part in parts]
+    return encode(pl.Series(list(map(" / ".join, zip(*texts, strict=True))), dtype=pl.String))
 
 
 def take(coded: Coded, rows: Ints) -> Coded:

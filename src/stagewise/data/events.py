@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats, Ints, Mask
+from stagewise.arrays import Floats, Ints
 from stagewise.data.casting import as_number
 from stagewise.data.columns import encode
 from stagewise.data.dataset import Events
 from stagewise.data.logs import COUNT, DAY, DUE, KNOWN, POSITION, RELEASED, SECOND, WEIGHT
+from stagewise.data.people import whole_days
 from stagewise.recipe import Log
 
 
@@ -42,28 +43,36 @@ class Rows:
 
 
 def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None) -> Events:
-    row, age, entries = _seen(entries, rows, days_seen)
+    row, age, masks = _seen(entries, rows, days_seen)
+
+    def column(name: str) -> pl.Series:
+        """One at a time, so that a large log is never in memory twice."""
+        return pl.concat([entries[name].filter(mask) for mask in masks], rechunk=False)
 
     def numbers(name: str) -> Floats:
-        values = entries.select(as_number(pl.col(name), entries.schema[name]).cast(pl.Float32)).to_series().to_numpy()
-        return np.where(np.isfinite(values), values, np.nan)
+        number = as_number(pl.col(name), entries.schema[name]).cast(pl.Float32)
+        values = column(name) if entries.schema[name] == pl.Float32 else column(name).to_frame().select(number)[name]
+        array = values.to_numpy(writable=True)
+        array[np.isinf(array)] = np.nan
+        return array
 
     def age_of(name: str) -> Floats:
-        return (rows.day.astype(np.float32)[row] - entries[name].cast(pl.Float32).to_numpy()).astype(np.float32)
+        return rows.day.astype(np.float32)[row] - column(name).cast(pl.Float32).to_numpy()
 
     def released(values: Floats, age: Floats | Ints) -> Floats:
         return np.where(age >= 0, values, np.nan)
 
     known_for = age_of(KNOWN) if log.known_at else age - log.known_after if log.known_after else age
     release_age = age_of(RELEASED) if log.released else None
+    second = column(SECOND).to_numpy() if SECOND in entries.columns else None
     return Events(
         row=row,
         age=age,
-        second=entries[SECOND].to_numpy() if SECOND in entries.columns and entries[SECOND].max() else None,
+        second=second if second is not None and second.any() else None,
         count=np.nan_to_num(numbers(COUNT), nan=1, copy=False) if log.count else None,
-        kinds={name: encode(entries[name], log.same_as if name == log.event[0] else None) for name in log.event},
-        item=encode(entries[log.object]) if log.object else None,
-        parent=encode(entries[log.parent]) if log.parent else None,
+        kinds={name: encode(column(name), log.same_as if name == log.event[0] else None) for name in log.event},
+        item=encode(column(log.object)) if log.object else None,
+        parent=encode(column(log.parent)) if log.parent else None,
         # A release after the cutoff had not happened yet, even if someone saw the item early.
         release_age=None if release_age is None else released(release_age, release_age),
         values={name: released(numbers(name), known_for) for name in log.values},
@@ -72,22 +81,18 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
     )
 
 
-def _seen(entries: pl.DataFrame, rows: Rows, days_seen: int | None) -> tuple[Ints, Ints, pl.DataFrame]:
-    """The entries that some row sees, once for each such row, with that row and their age in it."""
-    position, day = entries[POSITION].to_numpy(), entries[DAY].to_numpy()
-    parts = []
+def _seen(entries: pl.DataFrame, rows: Rows, days_seen: int | None) -> tuple[Ints, Ints, list[pl.Series]]:
+    """The row and age of each entry that a row sees, and for each snapshot which entries those are."""
+    seen, masks = [], []
     for snapshot, cutoffs in enumerate(rows.snapshots):
-        row_of, cutoff_of = np.full((2, len(cutoffs)), -1, np.int32)
-        own = np.flatnonzero(rows.snapshot == snapshot)
-        row_of[rows.position[own]], cutoff_of[rows.position[own]] = own, rows.day[own]
-        row, age = row_of[position], cutoff_of[position] - day
-        seen = (row >= 0) & in_view(age, days_seen)
-        parts.append((row, age, entries) if seen.all() else (row[seen], age[seen], entries.filter(seen)))
-    if len(parts) == 1:
-        return parts[0]
-    row_parts, age_parts, frames = zip(*parts, strict=True)
-    return np.concatenate(row_parts), np.concatenate(age_parts), pl.concat(frames)
+        earlier_rows = np.searchsorted(rows.snapshot, snapshot)
+        row_of = pl.Series(earlier_rows + np.cumsum(~np.isnan(cutoffs)) - 1, dtype=pl.Int32)
+        age = whole_days(cutoffs).gather(entries[POSITION]) - entries[DAY]
+        masks.append(in_view(age, days_seen).fill_null(False))
+        seen.append((row_of.gather(entries[POSITION].filter(masks[-1])), age.filter(masks[-1])))
+    row, age = (pl.concat(parts) for parts in zip(*seen, strict=True))
+    return row.to_numpy(), age.to_numpy(), masks
 
 
-def in_view(age: Ints | Floats, days_seen: int | None) -> Mask:
+def in_view(age: pl.Series, days_seen: int | None) -> pl.Series:
     return (age >= 0) & (age < days_seen) if days_seen else age >= 0

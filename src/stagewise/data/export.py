@@ -80,7 +80,7 @@ class Export:
             people = people.with_columns(pl.lit(None).alias(left_at))
         roster, logs = Roster.of(people, recipe, "the request"), {}
         for name, log in recipe.logs.items():
-            events = read_events(name, log.long, frame[columns[name]].tolist(), roster)
+            events = read_events(name, log.long, frame[columns[name]].tolist(), roster, recipe.time_zone)
             logs[name] = LogSource(name, log.long, events, roster, Clock(recipe))
         return cls(recipe, roster, logs, None)
 

@@ -101,7 +101,7 @@ class LogSource:
     def _link(self, frame: pl.LazyFrame, *more: pl.Series) -> pl.LazyFrame:
         key, people = self.clock.recipe.people.key, self.roster.frame
         left, right = comparable(key, frame.collect_schema(), people.schema)
-        position = pl.int_range(pl.len(), dtype=pl.Int32).alias(POSITION)
+        position = pl.int_range(pl.len(), dtype=pl.UInt32).alias(POSITION)
         lookup = people.select(*right, position, self.roster.start_column, *more)
         return frame.with_columns(left).join(lookup.lazy(), on=key, how="left", maintain_order="left")
 

@@ -78,8 +78,8 @@ def whole_days(days: Floats) -> pl.Series:
 
 def person_codes(values: pl.Series) -> Ints:
     """Equal for the rows of one person. Rows that name nobody are each a person of their own."""
-    persons = encode(values)
-    return np.where(persons.codes >= 0, persons.codes, len(persons.levels) + np.cumsum(persons.codes < 0) - 1)
+    ranks = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(ranks > 0, ranks, ranks.max(initial=0) + np.cumsum(ranks == 0)) - 1
 
 
 def _check_key(frame: pl.DataFrame, key: list[str], source: str) -> None:

@@ -4,6 +4,7 @@ import datetime
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ def example_request(recipe: Recipe) -> dict[str, Any]:
         return (_EXAMPLE_START + datetime.timedelta(offset)).isoformat() if recipe.on_calendar else offset
 
     def event(log: Log) -> dict[str, Any]:
-        times = dict.fromkeys(filter(None, [log.time, log.released, log.known_at, log.due]), when(first))
+        times = dict.fromkeys(log.times, when(first))
         numbers = dict.fromkeys(filter(None, [log.count, log.weight, *log.values]), 1.0)
         return dict.fromkeys(log.columns, "example") | numbers | times
 
@@ -58,7 +59,7 @@ def example_request(recipe: Recipe) -> dict[str, Any]:
     return {name: (row | events).get(name, "example") for name in request_columns(recipe)}
 
 
-def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster) -> pl.DataFrame:
+def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster, zone: str) -> pl.DataFrame:
     """A request's column of event lists, as one table."""
     lists = [_event_list(name, cell) for cell in cells]
     if (total := sum(map(len, lists))) > MAX_EVENTS:
@@ -74,8 +75,9 @@ def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster) -> pl
         hint = "" if column in fields else did_you_mean(column, set(map(str, fields)) - set(log.columns))
         if hint or (column not in fields and column in (log.time, log.count, *log.event[:1])):
             raise StagewiseError(f"The events in {name!r} have no field {column!r}.{hint}")
-    position = np.repeat(np.arange(len(lists), dtype=np.int32), [len(each) for each in lists])
+    position = np.repeat(np.arange(len(lists), dtype=np.uint32), [len(each) for each in lists])
     columns = [_column(name, column, [event.get(column) for event in events]) for column in log.columns]
+    columns = [_iso_times(column, zone) if column.name in log.times else column for column in columns]
     return pl.DataFrame([*columns, pl.Series(POSITION, position), roster.start_column.gather(position)])
 
 
@@ -123,5 +125,20 @@ def _column(log: str, name: str, values: list[Any]) -> pl.Series:
         raise StagewiseError(f"The field {name!r} of an event in {log!r} must be one number or text.")
     if types == {float} or (types <= {int, float} and all(abs(each) < 2**53 for each in values if each)):
         return pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64, strict=False).fill_nan(None)
-    texts = {value: text_of(value) for value in set(values)}
-    return pl.Series(name, [texts[value] for value in values], pl.String)
+    if types == {str}:
+        return pl.Series(name, values, pl.String)
+    return pl.Series(name, [None if value is pd.NaT else text_of(value) for value in values], pl.String)
+
+
+def _iso_times(column: pl.Series, zone: str) -> pl.Series:
+    """ISO times, the usual kind in JSON, read at once. Any other spelling takes the slower way that files take."""
+    if column.dtype != pl.String:
+        return column
+    try:
+        times = [datetime.datetime.fromisoformat(text) if text else None for text in column.to_list()]
+        local = [
+            time.astimezone(ZoneInfo(zone)).replace(tzinfo=None) if time and time.tzinfo else time for time in times
+        ]
+    except (ValueError, OverflowError):
+        return column
+    return pl.Series(column.name, local, pl.Datetime)

@@ -18,7 +18,7 @@ def schedule_at(source: LogSource, entries: pl.DataFrame, rows: Rows) -> Schedul
     if not (log.due and log.object) or isinstance(source.frame, pl.DataFrame):
         return None
     members = pl.DataFrame(
-        {POSITION: rows.position.astype(np.int32), _COHORT: roster.cohort_codes[rows.position], _CUTOFF: rows.day}
+        {POSITION: rows.position.astype(np.uint32), _COHORT: roster.cohort_codes[rows.position], _CUTOFF: rows.day}
     )
     if source.plan is None:
         work = entries.join(members, on=POSITION).filter(pl.col(DAY) <= pl.col(_CUTOFF))
@@ -36,7 +36,7 @@ def schedule_at(source: LogSource, entries: pl.DataFrame, rows: Rows) -> Schedul
         .max()
         .sort(_COHORT, "item")
     )
-    due = due.filter(in_view(due["age"].to_numpy(), source.clock.recipe.days_seen))
+    due = due.filter(in_view(due["age"], source.clock.recipe.days_seen))
     return Schedule(
         cohort=[roster.cohort_names[code] for code in due[_COHORT]],
         item=due["item"].to_list(),
