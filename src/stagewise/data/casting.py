@@ -22,6 +22,7 @@ from stagewise.data.spellings import (
 logger = logging.getLogger(__name__)
 
 DataType = pl.DataType | type[pl.DataType]
+_SPREADSHEET_DAYS, _SPREADSHEET_1970 = (10_000, 80_000), 25_569
 _WHOLE = re.compile(r"^(-?\d+)\.0+$")
 
 
@@ -44,7 +45,7 @@ def text_of(value: object) -> str | None:
     >>> text_of(7.0), text_of(" 7.0"), text_of("007"), text_of(True), text_of("n/a")
     ('7', '7', '007', 'true', None)
     """
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**63:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**63:
         return str(int(value))
     if isinstance(value, datetime.datetime):
         value = value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value
@@ -75,8 +76,8 @@ def numbers_in(text: pl.Series) -> pl.Series:
 def as_datetime(column: pl.Expr, dtype: DataType, zone: str = "UTC") -> pl.Expr:
     """Times on the clock of `zone`, which moves only those that carry a zone or count from 1970.
 
-    A number is a day such as 20240131, or else time since 1970 in the unit that its size suggests. Text that is no
-    date is refused.
+    A number is a day such as 20240131, a spreadsheet's day number, or else time since 1970 in the unit that its
+    size suggests. Text that is no date is refused.
     """
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         return column.dt.convert_time_zone(zone).dt.replace_time_zone(None).cast(MOMENT)
@@ -109,6 +110,9 @@ def _from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
     scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0).otherwise(1e-3)
     since_1970 = (pl.first() * pl.when(size < 1e19).then(scale)).round().cast(pl.Int64, strict=False)
     moments = _on_clock(numbers.to_frame().select(since_1970.cast(pl.Datetime("us", "UTC"))).to_series(), zone)
+    if (is_serial := numbers.is_between(*_SPREADSHEET_DAYS)).any():
+        seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round().cast(pl.Int64, strict=False)
+        moments = (seconds * 1_000_000).cast(MOMENT).zip_with(is_serial, moments)
     if not (is_day := numbers.is_between(1900_01_01, 2100_12_31)).any():
         return moments
     days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)

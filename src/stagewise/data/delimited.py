@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,15 +13,16 @@ from polars.io.plugins import register_io_source
 
 from stagewise.data import layout as layouts
 from stagewise.data.inference import Reading, infer_from_top, typed
-from stagewise.data.layout import Layout
-from stagewise.data.spellings import tidy
+from stagewise.data.layout import TOP_ROWS, Layout
+from stagewise.data.spellings import tidied
 from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
 
 WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
 SAMPLE_BYTES = 2 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]  # with more to choose from, cp1252 is often missed
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
 def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
@@ -46,7 +48,7 @@ def read_sheet(path: Path, header: Sequence[str] | None, day_first: bool | None)
         raise StagewiseError(f"{path.name} is damaged, has a password or is not a workbook. Save it again.") from error
     if len(sheets) > 1:
         logger.info("Reading the largest sheet of %s, %r.", path.name, sheet.name)
-    layout = layouts.of_rows(grid.head(layouts.TOP_ROWS).rows(), header, path.name)
+    layout = layouts.of_rows(grid.head(TOP_ROWS).rows(), header, path.name)
     cells = grid.slice(layout.rows_above).select(pl.nth(at).alias(name) for at, name in layout.names.items())
     return typed(_without_filler(cells, path.name), path.name, day_first)
 
@@ -75,11 +77,13 @@ def _typed_in_batches(cells: pl.LazyFrame, readings: dict[str, Reading], source:
         wanted = wanted or names
         needed = [name for name in names if name in wanted or name == names[0]]  # the first tells a blank row
         query = cells.select(pl.nth(names.index(name)) for name in needed).filter(~_is_blank())
-        query = query.with_columns(tidy(pl.nth(at)) for at, name in enumerate(needed) if name not in readings)
         with _explained(source):
             for batch in (query if rows is None else query.head(rows)).collect_batches(chunk_size=250_000):
                 table = pl.DataFrame(
-                    [readings[name].extend(batch[name], source) if name in readings else batch[name] for name in wanted]
+                    [
+                        readings[name].extend(batch[name], source) if name in readings else tidied(batch[name])
+                        for name in wanted
+                    ]
                 )
                 yield table if predicate is None else table.filter(predicate)
 
@@ -106,7 +110,7 @@ def _is_blank() -> pl.Expr:
 
 
 def _without_filler(cells: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Without blank rows, or the header again where exports were pasted together."""
+    """Without blank rows, a row of totals, or the header again where exports were pasted together."""
     cells = cells.select(pl.all().str.strip_chars())
     is_header = pl.all_horizontal(pl.nth(at).eq_missing(name) for at, name in enumerate(cells.columns[:5]))
     rows = cells.filter(~_is_blank() & ~is_header)
@@ -114,6 +118,10 @@ def _without_filler(cells: pl.DataFrame, source: str) -> pl.DataFrame:
         return cells  # one person about whom nothing is known can still be scored
     if len(rows) < len(cells):
         logger.info("Skipped %d blank rows or repeated headers in %s.", len(cells) - len(rows), source)
+    first = next(cell for cell in rows.row(-1) if cell)
+    if _TOTAL.fullmatch(first) and len(rows) > 2 and not any(first in row for row in rows[-TOP_ROWS:-1].rows()):
+        logger.warning("Skipped the last row of %s, which holds totals.", source)
+        return rows[:-1]
     return rows
 
 
@@ -128,7 +136,9 @@ def _read_bytes(path: Path, size: int = -1) -> bytes:
 def _decode(content: bytes, source: str) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    # The ranking looks for prose, and among ids and codes it may put valid UTF-8 second.
+    match = next((each for each in matches if "utf_8" in each.could_be_from_charset), matches.best())
     if match is None:
         raise StagewiseError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
     return str(match), match.encoding

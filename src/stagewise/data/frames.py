@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.casting import text_of
-from stagewise.data.inference import infer
+from stagewise.data.inference import infer, may_be_typed
 from stagewise.data.layout import check_width, clean_name, distinct_names
 from stagewise.data.spellings import tidy_value
 from stagewise.errors import StagewiseError
@@ -15,45 +15,52 @@ from stagewise.errors import StagewiseError
 if TYPE_CHECKING:
     import pandas as pd
 
+Cell = bool | int | float | str | None
 _SOURCE = "the data"
-_FEW_ROWS = 16  # up to here, taking a frame apart by column costs more than its values do
-_DTYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64}
 
 
 def from_pandas(frame: "pd.DataFrame", day_first: bool | None = None) -> pl.DataFrame:
     """A typed table with every row of `frame`, in order. The index is left out."""
     check_width(frame.shape[1], _SOURCE)
     names = distinct_names([clean_name(str(name)) for name in frame.columns.tolist()], _SOURCE)
-    if 0 < len(frame) <= _FEW_ROWS:
-        # Stacking integers with floats would round long ids; asking for objects keeps each as it is.
-        columns = list(map(_from_values, names, frame.to_numpy(dtype=object).T.tolist()))
+    if len(frame) == 1:  # a request, for which taking the frame apart by column would be most of the time
+        row = dict(zip(names, map(_cell, frame.to_numpy(dtype=object)[0].tolist(), names), strict=True))
+        table = pl.from_dicts([row], schema_overrides={name: pl.String for name in names if row[name] is None})
+        text = [table[name] for name, cell in row.items() if isinstance(cell, str) and may_be_typed(cell)]
     else:
-        columns = [_from_series(name, series) for name, (_, series) in zip(names, frame.items(), strict=True)]
-    readings = infer((column for column in columns if column.dtype == pl.String), _SOURCE, day_first)
-    pairs = zip(names, columns, strict=True)
-    return pl.DataFrame([readings[name].column() if name in readings else column for name, column in pairs])
+        table = pl.DataFrame([_column(name, series) for name, (_, series) in zip(names, frame.items(), strict=True)])
+        text = [column for column in table if column.dtype == pl.String]
+    if not (readings := infer(text, _SOURCE, day_first)):
+        return table
+    return pl.DataFrame([readings[each.name].column() if each.name in readings else each for each in table])
 
 
-def _from_series(name: str, series: "pd.Series") -> pl.Series:
+def _column(name: str, series: "pd.Series") -> pl.Series:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return pl.Series(name, series.to_numpy(), nan_to_null=True)
     if series.dtype.kind == "M":
         moments = pl.Series(name, series.to_numpy(dtype="datetime64[us]"))
         return moments.dt.replace_time_zone("UTC") if series.dt.tz else moments
-    return _from_values(name, series.to_numpy(dtype=object, na_value=None).tolist())
+    cells = [_cell(value, name) for value in series.astype(object).tolist()]
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {int, float}:
+        return pl.Series(name, cells, pl.Float64, strict=False)
+    if len(kinds) == 1:
+        return pl.Series(name, cells)
+    return pl.Series(name, [cell if isinstance(cell, str) else text_of(cell) for cell in cells], pl.String)
 
 
-def _from_values(name: str, values: list) -> pl.Series:
-    kinds = set(map(type, values))
-    if float in kinds:
-        values = [None if type(value) is float and value != value else value for value in values]
-    kinds.discard(type(None))
-    if len(kinds) == 1 and (dtype := _DTYPES.get(next(iter(kinds)))):
-        try:
-            return pl.Series(name, values, dtype)
-        except (OverflowError, TypeError):  # an id too long for 64 bits
-            pass
-    if kinds & {list, dict, tuple, set, np.ndarray}:
+def _cell(value: object, name: str) -> Cell:
+    if isinstance(value, float):
+        return float(value) if value == value else None
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if isinstance(value, str | datetime.date):
+        return tidy_value(str(value))
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, np.number | np.bool_):
+        return _cell(value.item(), name)
+    if isinstance(value, list | dict | tuple | set | np.ndarray):
         raise StagewiseError(f"Column {name!r} holds lists or objects. Give one number, date or text in each row.")
-    texts = [tidy_value(str(value)) if isinstance(value, str | datetime.date) else text_of(value) for value in values]
-    return pl.Series(name, texts, pl.String)
+    return text_of(value)

@@ -116,6 +116,10 @@ def infer(
     return {name: _choose(found, shown, source, separator) for name, found in options.items()}
 
 
+def may_be_typed(value: str) -> bool:
+    return any(spelling.pattern.match(value) for rivals in _RIVALS for spelling in rivals)
+
+
 def resolve(rivals: list[Reading]) -> Reading:
     """The better of two readings of a column on its own."""
     return _choose(_best(rivals), set(), "the data", ",")

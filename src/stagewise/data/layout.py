@@ -59,7 +59,9 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
     check_width(len(names), source)
     if header is None:
         if all(DECIMAL_POINT.pattern.match(name) for name in names if name) and names[:3] != ["0", "1", "2"]:
-            raise StagewiseError(f"{source} starts with numbers and has no header. Add a line that names its columns.")
+            raise StagewiseError(
+                f"{source} has no header. Add a line that names its columns, or list them under `header` in a recipe."
+            )
         if any(any(row[len(names) :]) for row in cells[start:]):
             raise StagewiseError(ragged(source))
         return Layout(_named(names, source), max(map(len, cells[start:])), start + 1)

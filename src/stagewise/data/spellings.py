@@ -42,6 +42,10 @@ def tidy(text: pl.Expr) -> pl.Expr:
 
 
 def tidied(text: pl.Series) -> pl.Series:
+    """`tidy` for a column. A log repeats few values, and looking at those is cheaper than stripping them all."""
+    distinct = text.unique()
+    if distinct.to_frame().select(tidy(pl.first())).to_series().equals(distinct):
+        return text
     return text.to_frame().select(tidy(pl.first())).to_series()
 
 
@@ -66,13 +70,13 @@ def _numbers(holds: str, point: str, thousands: str) -> Spelling:
     number = rf"(?:{digits}(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?|inf|infinity"
     sign = "[-+\N{MINUS SIGN}]?"
     amount = rf"(?:{_UNIT}\s?)?{sign}(?:{number})(?:\s?{_UNIT})?"
-    pattern = _whole(rf"{amount}|-{_UNIT}\s?(?:{number})|\({amount}\)")
+    pattern = _whole(rf"{amount}|-{_UNIT}\s?(?:{number})|\({amount}\)|(?:{number})-")
 
     def parse(text: pl.Series) -> pl.Series:
         if point == "." and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
             return plain
-        bare = pl.first().str.replace_all(rf"{grouping}|{_UNIT}|\)", "")
-        bare = bare.str.replace_many([point, "(", "\N{MINUS SIGN}"], [".", "-", "-"])
+        bare = pl.first().str.replace_all(rf"{grouping}|{_UNIT}|\)", "").str.normalize("NFKC")
+        bare = bare.str.replace_many([point, "(", "\N{MINUS SIGN}"], [".", "-", "-"]).str.replace("(.+)-$", "-$1")
         fits = pl.first().str.contains(pattern.pattern)
         return text.to_frame().select(pl.when(fits).then(bare.cast(pl.Float64, strict=False))).to_series()
 
@@ -97,7 +101,7 @@ def _assemble(day_first: bool) -> pl.Expr:
     first, middle, last = pl.col("first"), pl.col("middle"), pl.col("last")
     year_leads = first.str.contains(r"^\d{4}$")
     day_leads = middle.str.contains(r"^\D") | (first.str.contains(r"^\d") & day_first)
-    year = pl.when(year_leads).then(first).otherwise(last).cast(pl.Int32)
+    year = pl.when(year_leads).then(first).otherwise(last).cast(pl.Int32, strict=False)
     year = pl.when(year >= 100).then(year).when(year >= 50).then(year + 1900).otherwise(year + 2000)
     month = pl.when(year_leads | day_leads).then(middle).otherwise(first).str.to_lowercase().str.head(3)
     month = month.replace(_MONTHS, [str(number) for number in range(1, 13)])
@@ -105,7 +109,7 @@ def _assemble(day_first: bool) -> pl.Expr:
     date = pl.concat_str(year, month, day, separator="-").str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
 
     def number(part: str) -> pl.Expr:
-        return pl.col(part).str.replace(",", ".").cast(pl.Float64).fill_null(0)
+        return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
     afternoon = pl.col("half").str.to_lowercase() == "pm"
     hour = (number("hour") % 12 + 12 * afternoon).fill_null(number("hour"))

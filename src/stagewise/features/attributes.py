@@ -2,6 +2,7 @@
 
 import logging
 import math
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -150,7 +151,7 @@ def _fit(values: pl.Series) -> Source | None:
     if dtype.is_numeric() or dtype.is_temporal():
         numbers = _numbers(values)
         known = np.clip(numbers[~np.isnan(numbers)], -_LARGEST, _LARGEST)
-        if not len(known) or not _varies(np.ptp(known) > 0, len(values) - len(known)):
+        if not len(known) or not _varies(bool(np.ptp(known)), len(values) - len(known)):
             return None
         margin = 10 * float(np.abs(known).max()) + 1
         return Number(values.name, max(-margin, -_LARGEST), min(margin, _LARGEST))
@@ -181,12 +182,14 @@ def _identity(value: object) -> str | None:
         return None
     if "." in text and text.replace(".", "", 1).removeprefix("-").isdecimal():
         return repr(float(text))
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _numbers(values: pl.Series) -> Floats:
     if values.dtype in (pl.Date, pl.Datetime):
         raise StagewiseError(f"Column {values.name!r} held numbers in training, but now holds dates.")
+    if values.dtype == pl.Duration:
+        values = values.dt.total_seconds(fractional=True)
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
         values = numbers_in(tidied(values.cast(pl.String)))
     numbers = values.cast(pl.Float64).to_numpy()
