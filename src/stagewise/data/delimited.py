@@ -1,6 +1,8 @@
 """Delimited text and spreadsheets as typed tables. A large text file is read in batches, when it is needed."""
 
+import csv
 import gzip
+import io
 import logging
 import re
 import zlib
@@ -31,6 +33,10 @@ def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) 
         text = text.replace("\r", "\n")
     layout = layouts.of_text(text[:SAMPLE_BYTES], header, path.name)
     with _explained(path.name):
+        if f'{layout.separator} "' in text[:SAMPLE_BYTES]:  # Polars sees a quote only at the very start of a cell
+            rows = csv.reader(io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=True)
+            csv.writer(rewritten := io.StringIO(), delimiter=layout.separator).writerows(rows)
+            text = rewritten.getvalue()
         cells = _cells(text.rstrip("\r\n").encode(), layout).collect()
     return typed(_without_filler(cells, path.name), path.name, day_first, layout.separator)
 
@@ -148,7 +154,7 @@ def _decode(content: bytes, source: str) -> tuple[str, str]:
 def _explained(source: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError, csv.Error) as error:
         # Polars' own message quotes the row, which is a person's data.
         if "utf-8" in str(error).lower():
             raise StagewiseError(f"{source} starts as UTF-8 but does not go on so. Save it as UTF-8.") from None

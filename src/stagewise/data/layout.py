@@ -49,7 +49,8 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
     if not any(filled):
         raise StagewiseError(f"{source} is empty, or is not a table.")
     # A title fills few of the columns. A header may leave out the first, above a saved index.
-    most = max(filled)
+    widths = [width for width, count in Counter(map(len, cells)).items() if count > 1 and width > 1]
+    most = min(max(filled), max(widths, default=max(filled)))  # one overlong row does not set the width
     start = next(
         index
         for index, (row, count) in enumerate(zip(cells, filled, strict=True))
@@ -85,7 +86,9 @@ def check_width(columns: int, source: str) -> None:
 
 
 def clean_name(name: str) -> str:
-    return " ".join(name.replace("\ufeff", "").split())
+    name = " ".join(name.replace("\ufeff", "").split())
+    is_wildcard = name == "*" or (name.startswith("^") and name.endswith("$"))  # to Polars
+    return f"({name})" if is_wildcard else name
 
 
 def fold(name: str) -> str:

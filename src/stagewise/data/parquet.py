@@ -8,7 +8,7 @@ import polars.selectors as cs
 
 from stagewise.data.inference import infer_from_top, typed
 from stagewise.data.layout import check_width, clean_name, distinct_names
-from stagewise.data.spellings import tidied
+from stagewise.data.spellings import tidy
 from stagewise.errors import StagewiseError
 
 WHOLE_ROWS = 1_000_000  # a file up to this length is typed from all of its values
@@ -38,6 +38,6 @@ def scan_parquet(path: Path, day_first: bool | None, whole: bool) -> pl.LazyFram
         if reading := readings.get(text.name):
             parse = partial(reading.extend, source=path.name)
             return column.map_batches(parse, reading.parsed.dtype, is_elementwise=True)
-        return column.map_batches(tidied, pl.String, is_elementwise=True)
+        return tidy(column)
 
     return table.with_columns(map(convert, top))

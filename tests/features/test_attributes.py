@@ -1,0 +1,106 @@
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from stagewise import storage
+from stagewise.errors import StagewiseError
+from stagewise.features.attributes import MAX_LEVELS, Attributes
+
+
+def people(seed=0, rows=60):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "age": rng.integers(18, 60, rows),
+            "mark": ["absent", *map(str, rng.integers(100, size=rows - 1))],
+            "room": rng.choice(["7", "B", "0012"], rows),
+            "paid": rng.random(rows) < 0.5,
+            "joined": np.datetime64("2024-01-01") + rng.integers(300, size=rows),
+            "constant": [None, *[1] * (rows - 1)],
+            "empty": [None] * rows,
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def attributes():
+    return Attributes.fit(people())
+
+
+def value_of(attributes, column, value, rows):
+    matrix = attributes.transform(people().head(rows).with_columns(pl.Series(column, [value] * rows)))
+    index = [each.topic for each in matrix.columns].index(column)
+    number, levels = matrix.values[0, index], matrix.columns[index].levels
+    return None if np.isnan(number) else levels[int(number)] if levels else number
+
+
+def test_kinds(attributes):
+    assert attributes.kinds == {
+        "age": "number",
+        "mark": "number",
+        "room": "category",
+        "paid": "category",
+        "joined": "date",
+    }
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize(
+    ("column", "values", "expected"),
+    [
+        ("room", [7, 7.0, "7", " 7.0"], "7"),
+        ("room", ["b", "B "], "B"),
+        ("room", ["0012", 12], "0012"),
+        ("room", ["new", None, "?"], None),
+        ("paid", [True, "TRUE", 1], "true"),
+        ("age", [30, 30.0, " 30", "30,0"], 30),
+        ("age", [np.inf, "-inf", np.nan, None, "n/a", "thirty"], None),
+        ("joined", [datetime.date(1972, 1, 1), "1972-01-01", "1 Jan 1972", 730 * 86_400], 730),
+        ("joined", [None, "unknown"], None),
+    ],
+)
+def test_spellings_agree(attributes, column, values, expected, rows):
+    assert {value_of(attributes, column, value, rows) for value in values} == {expected}
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+def test_a_wild_number_is_cut_short(attributes, rows):
+    assert 60 < value_of(attributes, "age", 1e300, rows) < 1000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_is_the_same_alone_and_in_any_company(attributes, seed):
+    frame = people(seed)
+    shuffled = frame.select(reversed(frame.columns)).with_columns(extra=1)
+    alone = [attributes.transform(shuffled[row]).values[0] for row in range(len(frame))]
+    assert_array_equal(alone, attributes.transform(frame).values)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 40])
+def test_blank_rows(attributes, rows):
+    values = attributes.transform(pl.DataFrame({name: [None] * rows for name in attributes.kinds})).values
+    assert values.shape == (rows, len(attributes.columns))
+    assert np.isnan(values).all()
+
+
+def test_refusals_name_the_column(attributes):
+    with pytest.raises(StagewiseError, match=r"'room'.*Did you mean 'rooms'"):
+        attributes.transform(people().rename({"room": "rooms"}))
+    with pytest.raises(StagewiseError, match=r"'age'.*now holds dates"):
+        attributes.transform(people().with_columns(age="joined"))
+
+
+def test_only_the_most_frequent_levels_are_kept():
+    frame = pl.DataFrame({"town": [f"t{number}" for number in range(2 * MAX_LEVELS)] + ["t9999", "T9999"]})
+    (column,) = Attributes.fit(frame).columns
+    assert (len(column.levels), column.levels[0]) == (MAX_LEVELS, "t9999")
+
+
+def test_it_can_be_stored(attributes, tmp_path):
+    storage.save(attributes, tmp_path / "state")
+    assert_array_equal(
+        storage.load(tmp_path / "state").transform(people(1)).values, attributes.transform(people(1)).values
+    )
