@@ -122,7 +122,7 @@ def precision_recall(labels: Ints, flagged: Mask) -> tuple[float, float]:
     return hits / max(int(flagged.sum()), 1), hits / max(int(labels.sum()), 1)
 
 
-def correlations(risks: Sequence[Floats]) -> Floats:
+def correlations(risks: Sequence[Floats | Ints]) -> Floats:
     """Pearson's correlation of each pair, on the rows that all of them cover. A constant risk correlates with none."""
     stacked = np.array(risks, dtype=float)
     covered = stacked.compress(np.isfinite(stacked).all(axis=0), axis=1)
@@ -135,7 +135,7 @@ def count_people(persons: Ints) -> int:
 
 
 def has_both_outcomes(labels: Ints) -> bool:
-    return 0 < np.count_nonzero(labels) < len(labels)
+    return 0 < int(np.count_nonzero(labels)) < len(labels)
 
 
 def _require_both_outcomes(labels: Ints) -> None:
@@ -176,5 +176,5 @@ def _influence(values: Floats) -> Floats:
 
 def _clustered_error(influence: Floats, persons: Ints | None) -> float:
     if persons is not None:
-        influence = np.bincount(np.unique(persons, return_inverse=True)[1], influence)
+        influence = np.bincount(np.unique(persons, return_inverse=True)[1], influence).astype(float)
     return math.sqrt(np.square(influence).sum())

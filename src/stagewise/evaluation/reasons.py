@@ -17,7 +17,8 @@ Score = Callable[[Matrix], Floats]
 
 MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
 SAME_FACT_ABOVE = 0.85  # topics whose leading columns correlate this much make one reason
-LEAST_EFFECT = 0.02  # in log odds
+LEAST_EFFECT = 0.05  # in log odds
+FAIR_PART = 0.25
 FITTING_ROWS = 5_000
 IMPORTANCE_ROWS = 200
 VALUES_PER_CALL = 16_000_000
@@ -26,7 +27,7 @@ VALUES_PER_CALL = 16_000_000
 @dataclass(frozen=True)
 class Reason:
     topic: str
-    text: str  # "Forum clicks, last 7 days: 0 (typical: 12)"
+    text: str  # "forum clicks, last 7 days: 0 (typical: 12)"
     effect: float  # how much lower the risk would be with typical values
 
 
@@ -90,7 +91,7 @@ class Explainer:
             yield _Trials(start + row, column, risk[row], risk[len(own) :])
 
     def _shortlist(self, own: Floats, usual: Floats, raising_only: bool) -> tuple[Ints, Ints]:
-        """Pairs of a row and the most telling column of a fact on which that row is not typical."""
+        """Pairs of a row and the column to quote, for the most promising facts on which that row is not typical."""
         columns = np.arange(own.shape[1])
         promise = self.mean_risk[columns, self.bins.of(own)] - self.mean_risk[columns, self.bins.of(usual)]
         if raising_only:
@@ -99,11 +100,10 @@ class Explainer:
             promise = np.abs(promise)
         promise[(own == usual) | (np.isnan(own) & np.isnan(usual))] = -np.inf
         facts = (np.flatnonzero(self.fact_of == lead) for lead in np.unique(self.fact_of))
-        telling = np.column_stack([fact[promise[:, fact].argmax(axis=1)] for fact in facts])
-        promise = np.take_along_axis(promise, telling, axis=1)
+        quoted, promise = np.stack([_quote(fact, promise[:, fact]) for fact in facts], axis=-1)
         best = np.argsort(-promise, axis=1, kind="stable")[:, :MAX_TRIALS]
         row, place = np.nonzero(np.take_along_axis(promise, best, axis=1) > -np.inf)
-        return row, telling[row, best[row, place]]
+        return row, quoted[row, best[row, place]].astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -131,13 +131,22 @@ def _group_facts(columns: tuple[Column, ...], binned: Ints, strength: Floats, hi
     return np.array([lead_of[column.topic] for column in columns])
 
 
+def _quote(columns: Ints, promise: Floats) -> tuple[Ints, Floats]:
+    """For each row, the column to quote and the whole fact's promise.
+
+    A topic's plainest columns come first, so this is the first that says a fair part of what the best one says.
+    """
+    best = promise.max(axis=1)
+    enough = np.minimum(best, FAIR_PART * best)
+    return columns[(promise >= enough[:, None]).argmax(axis=1)], best
+
+
 def _log_odds(risk: Floats) -> Floats:
     return logit(np.clip(risk.astype(float), 1e-9, 1 - 1e-9))
 
 
 def _in_words(column: Column, value: float, typical: float) -> str:
-    label = column.label[:1].upper() + column.label[1:]
-    return f"{label}: {_value_in_words(column, value)} (typical: {_value_in_words(column, typical)})"
+    return f"{column.label}: {_value_in_words(column, value)} (typical: {_value_in_words(column, typical)})"
 
 
 def _value_in_words(column: Column, value: float) -> str:

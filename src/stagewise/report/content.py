@@ -39,6 +39,7 @@ class TrainingReport:
     threshold: float
     models: Sequence[ModelResult]
     served: str  # the name of the model that is served
+    outcome: str = ""  # in words: "final_result is Fail or Withdrawn"
     persons: Ints | None = None
     member_risks: Mapping[str, Floats] = field(default_factory=dict)  # out of fold, by model, most important first
     audit: pl.DataFrame | None = None
@@ -46,7 +47,7 @@ class TrainingReport:
     baseline: Baseline | None = None
     next_term: NextTerm | None = None
     auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
-    facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Outcome": "Fail or Withdrawn"}
+    facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}
     simulated: bool = False
 
 

@@ -7,6 +7,18 @@ from markupsafe import Markup
 
 TEMPLATES = Path(__file__).with_name("templates")
 
+
+def percent(share: float) -> str:
+    """Never rounds something to nothing, or to certainty.
+
+    >>> [percent(share) for share in (0, 0.002, 0.3, 0.998)]
+    ['0%', '<1%', '30%', '>99%']
+    """
+    if 0 < share <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 _environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
@@ -18,7 +30,7 @@ _environment = Environment(
 _environment.filters.update(
     auc="{:.3f}".format,
     fine="{:.4f}".format,
-    percent="{:.0%}".format,
+    percent=percent,
     thousands="{:,}".format,
 )
 

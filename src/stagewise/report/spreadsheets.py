@@ -55,9 +55,9 @@ def _for_excel(column: pl.Series) -> pl.Series:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int:
-    # XlsxWriter would copy text of this shape into the file as raw XML.
+    # XlsxWriter would copy text of this shape into the file as raw XML, but escapes it when given in pieces.
     if text.startswith("<r>") and text.endswith("</r>"):
-        return sheet.write_rich_string(row, column, text[:1], text[1:])
+        return sheet.write_rich_string(row, column, "<", "r", text[2:])
     return sheet.write_string(row, column, text, style)
 
 

@@ -52,6 +52,6 @@ function sortBy(header) {
 for (const header of headers) header.addEventListener("click", () => sortBy(header));
 for (const control of [search, cohort, flagged]) control.addEventListener("input", () => show((limit = pageRows)));
 more.addEventListener("click", () => show((limit += pageRows)));
-addEventListener("beforeprint", () => show(Infinity));
+addEventListener("beforeprint", () => show(Math.max(limit, 5 * pageRows)));
 addEventListener("afterprint", () => show(limit));
 show(limit);

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from stagewise import storage
+from stagewise.evaluation.drift import Profile
+
+
+@pytest.fixture
+def batch(matrix_of):
+    def draw(seed, rows=1000):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(rows, 60))
+        values[:, 2] = rng.poisson(0.1, rows)
+        values[:, 3] = rng.integers(0, 3, rows)
+        values[:, 4] = rng.random(rows) < 0.97
+        return matrix_of(values, topics={0: "marks", 1: "marks"}, levels={3: ("a", "b", "c")}), rng.random(rows)
+
+    return draw
+
+
+@pytest.fixture
+def profile(batch, tmp_path):
+    storage.save(Profile.fit(*batch(0, rows=3000)), tmp_path / "profile")
+    return storage.load(tmp_path / "profile")
+
+
+@pytest.mark.parametrize("rows", [0, 1, 50, 200, 6000])
+def test_clean_batches_raise_nothing(batch, profile, rows):
+    assert [drift for seed in range(1, 11) for drift in profile.compare(*batch(seed, rows))] == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "change", "topic", "words"),
+    [
+        ([0, 1], lambda values: values - 0.7, "marks", "is lower"),
+        ([5], lambda values: values + 0.7, "x5", "is higher"),
+        ([5], lambda values: np.where(np.arange(1000)[:, None] % 3, values, np.nan), "x5", "blank more often"),
+        ([2], lambda values: values * 0, "x2", "zero or blank for everyone"),
+        ([3], lambda values: values.clip(max=1), "x3", "mixed differently"),
+        ([4], lambda values: 1 - values, "x4", "is lower"),
+    ],
+)
+def test_planted_drift_is_named_once(batch, profile, columns, change, topic, words):
+    rows, risk = batch(1)
+    rows.values[:, columns] = change(rows.values[:, columns])
+    [drift] = profile.compare(rows, risk)
+    assert (drift.topic, drift.vanished) == (topic, topic == "x2")
+    assert words in str(drift)
+
+
+def test_scores_drift_too_but_not_in_a_handful_of_people(batch, profile):
+    rows, risk = batch(1)
+    assert [drift.topic for drift in profile.compare(rows, risk**3)] == ["predicted risk"]
+    assert profile.compare(rows.take(np.arange(20)), np.ones(20)) == []
+
+
+def test_profile_keeps_no_outlier_and_does_not_grow_with_the_rows(batch, profile):
+    rows, risk = batch(0, rows=100)
+    rows.values[0] = 12345
+    small = Profile.fit(rows, risk)
+    assert small.bins.edges.max() < 12345
+    assert small.shares.shape == profile.shares.shape

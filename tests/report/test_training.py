@@ -1,0 +1,109 @@
+import html
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+
+from stagewise.evaluation.baseline import Baseline
+from stagewise.evaluation.metrics import Estimate, auc
+from stagewise.report.charts import Axis, line_chart
+from stagewise.report.content import ModelResult, NextTerm, TrainingReport
+from stagewise.report.plots import cv_against_held_out
+from stagewise.report.training import render_report
+
+SCRIPT = "</style></title><script>console.log(1)</script>"
+
+
+@pytest.fixture
+def bare():
+    rng = np.random.default_rng(0)
+    risk = rng.random(2000)
+    labels = (rng.random(2000) < risk).astype(int)
+    return TrainingReport("pupils", labels, risk, 0.5, [ModelResult("only", 0, "logistic", 0.83)], served="only")
+
+
+@pytest.fixture
+def full(bare):
+    groups = pl.DataFrame({SCRIPT: [SCRIPT, "=SUM(A1)"] * 1000, "name": [f"person {row}" for row in range(2000)]})
+    return replace(
+        bare,
+        name=SCRIPT,
+        outcome=SCRIPT,
+        risk=bare.risk * np.tile([0.6, 1], 1000),
+        models=[
+            ModelResult(SCRIPT, 0, SCRIPT, 0.81, 0.80, weight=1.0),
+            ModelResult("spare", 0, "logistic", 0.79, 0.78),
+            ModelResult("blend", 1, "greedy", 0.8125, 0.81, members=[SCRIPT]),
+        ],
+        served="blend",
+        persons=np.arange(2000) // 2,
+        member_risks={SCRIPT: bare.risk, "spare": bare.risk**2},
+        audit=groups,
+        importance={SCRIPT: 0.1, "marks": 0.05},
+        baseline=Baseline(SCRIPT, 0.7),
+        next_term=NextTerm(SCRIPT, Estimate(0.777, 0.01)),
+        auc_by_cutoff={"day 6": 0.7, "<b>day 13": 0.8},
+        facts={SCRIPT: "=SUM(A1)"},
+        simulated=True,
+    )
+
+
+def test_full_report_in_a_browser(full, open_page, tmp_path):
+    (path := tmp_path / "report.html").write_text(render_report(full), encoding="utf-8")
+    page = open_page(path)
+    text = page.inner_text("body")
+    assert page.inner_text("h1") == SCRIPT
+    assert page.locator("script").count() == 0
+    assert page.locator("svg").count() == 6
+    assert page.locator(".cards b").all_inner_texts()[:2] == ["0.777", f"{auc(full.labels, full.risk):.3f}"]
+    for words in ("=SUM(A1)", "simulated", "missed more often", "Gain +0.0025", "uses 2 of the 3", "of 1,000 people"):
+        assert words in text
+    assert "person 1" not in page.content()
+
+
+def test_report_reads_in_a_narrow_sandboxed_frame(full, open_page, tmp_path):
+    frame = f'<iframe sandbox width="420" srcdoc="{html.escape(render_report(full))}"></iframe>'
+    (path := tmp_path / "frame.html").write_text(f'<meta charset="utf-8">{frame}', encoding="utf-8")
+    inner = open_page(path).frames[1]
+    assert inner.locator("svg").first.bounding_box()["width"] > 300
+    assert inner.evaluate("document.documentElement.scrollWidth") <= 420
+
+
+def test_bare_report_claims_nothing_that_it_was_not_given(bare):
+    page = render_report(bare)
+    assert not [words for words in ("simulated", "next term", "Held-out", "earliness", "simple rule") if words in page]
+
+
+def test_rows_that_no_fold_predicts_are_left_out(full):
+    assert "1,500 simulated rows" in render_report(replace(full, risk=np.append(full.risk[:1500], [np.nan] * 500)))
+
+
+def test_a_useless_model_is_called_so(bare):
+    page = render_report(replace(bare, risk=np.full(2000, 0.5), baseline=Baseline("age", 0.6)))
+    assert "not clearly better than chance" in page
+    assert "adds little or nothing" in page
+
+
+def test_charts_stand_alone_as_svg(full):
+    dots = ElementTree.fromstring(cv_against_held_out(full.models).svg()).findall("{*}circle[@stroke]")
+    assert len(dots) == len(full.models)
+    line = ElementTree.fromstring(line_chart(SCRIPT, "trial", "AUC", {"a & b": ([1, 2], [0.7, 0.7])}).svg())
+    assert line.findtext("{*}title") == SCRIPT
+
+
+def test_axes_enclose_their_values_with_a_few_distinct_ticks():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        values = rng.normal() + rng.normal(size=rng.integers(1, 4)) * 10.0 ** rng.integers(-5, 6)
+        axis = Axis.around("", values)
+        assert axis.low <= values.min() <= values.max() <= axis.high
+        assert 2 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 7
+
+
+def test_no_slow_library_is_imported():
+    code = "import sys, stagewise.report.training; print(*{'matplotlib', 'sklearn', 'scipy.stats'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
