@@ -13,20 +13,20 @@ def batch(matrix_of):
         values[:, 2] = rng.poisson(0.1, rows)
         values[:, 3] = rng.integers(0, 3, rows)
         values[:, 4] = rng.random(rows) < 0.97
-        return matrix_of(values, topics={0: "marks", 1: "marks"}, levels={3: ("a", "b", "c")}), rng.random(rows)
+        return matrix_of(values, topics={0: "marks", 1: "marks"}, levels={3: ("a", "b", "c")})
 
     return draw
 
 
 @pytest.fixture
 def profile(batch, tmp_path):
-    storage.save(Profile.fit(*batch(0, rows=3000)), tmp_path / "profile")
+    storage.save(Profile.fit(batch(0, rows=3000)), tmp_path / "profile")
     return storage.load(tmp_path / "profile")
 
 
 @pytest.mark.parametrize("rows", [0, 1, 50, 200, 6000])
 def test_clean_batches_raise_nothing(batch, profile, rows):
-    assert [drift for seed in range(1, 11) for drift in profile.compare(*batch(seed, rows))] == []
+    assert [drift for seed in range(1, 11) for drift in profile.compare(batch(seed, rows))] == []
 
 
 @pytest.mark.parametrize(
@@ -41,22 +41,22 @@ def test_clean_batches_raise_nothing(batch, profile, rows):
     ],
 )
 def test_planted_drift_is_named_once(batch, profile, columns, change, topic, words):
-    rows, risk = batch(1)
+    rows = batch(1)
     rows.values[:, columns] = change(rows.values[:, columns])
-    [drift] = profile.compare(rows, risk)
+    [drift] = profile.compare(rows)
     assert (drift.topic, drift.vanished) == (topic, topic == "x2")
     assert words in str(drift)
 
 
-def test_scores_drift_too_but_not_in_a_handful_of_people(batch, profile):
-    rows, risk = batch(1)
-    assert [drift.topic for drift in profile.compare(rows, risk**3)] == ["predicted risk"]
-    assert profile.compare(rows.take(np.arange(20)), np.ones(20)) == []
+def test_a_handful_of_people_is_never_drift(batch, profile):
+    rows = batch(1, rows=20)
+    rows.values[:, 5:] += 10
+    assert profile.compare(rows) == []
 
 
 def test_profile_keeps_no_outlier_and_does_not_grow_with_the_rows(batch, profile):
-    rows, risk = batch(0, rows=100)
+    rows = batch(0, rows=100)
     rows.values[0] = 12345
-    small = Profile.fit(rows, risk)
+    small = Profile.fit(rows)
     assert small.bins.edges.max() < 12345
     assert small.shares.shape == profile.shares.shape

@@ -33,7 +33,8 @@ def test_top_reason_of_a_trained_model_is_the_planted_cause(matrix_of, width):
     rows = matrix_of(values)
     settings = {"objective": "binary", "num_leaves": 6, "max_bin": 31, "num_threads": 1, "verbose": -1}
     model = lightgbm.train(settings, lightgbm.Dataset(rows.values, labels), 40)
-    found = explain(lambda batch: model.predict(batch.values, num_threads=1), rows)
+    explainer = Explainer.fit(rows, labels.astype(int))
+    found = explainer.reasons(lambda batch: model.predict(batch.values, num_threads=1), rows, typical_of(rows), 3)
     assert np.mean([bool(found[row]) and found[row][0].topic == f"x{cause[row]}" for row in affected]) >= 0.9
 
 

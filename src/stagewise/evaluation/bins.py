@@ -13,7 +13,7 @@ EDGES = 15
 # Each edge is a bin of its own, so that a common value such as 0 is never mixed with its neighbours.
 BLANK = 2 * EDGES + 1
 BINS = BLANK + 1
-PRIOR_ROWS = 5  # pulls the mean of a nearly empty bin towards the overall mean
+PRIOR_ROWS = 20  # pulls the mean of a nearly empty bin towards the overall mean
 
 Binned = NDArray[np.uint8]
 

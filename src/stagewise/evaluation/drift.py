@@ -15,7 +15,6 @@ MAX_ROWS = 5_000  # more would cost time and change no verdict
 LEAST_SHIFT = 0.15  # about 0.4 standard deviations, for a bell curve
 LEAST_USE = 0.02  # a column that was rarer than this in training is not missed
 FALSE_ALARM_RATE = 0.001  # for the whole batch, shared among its columns
-RISK = Column(name="risk", label="predicted risk", feature_set="score", topic="predicted risk")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Drift:
 @stored("drift-profile")
 @dataclass(frozen=True)
 class Profile:
-    """How each feature and the score were spread in training: shares of rows per bin, and no row."""
+    """How each column was spread in training: shares of rows per bin, and no row."""
 
     bins: Bins
     shares: Floats  # columns by bins
@@ -42,15 +41,14 @@ class Profile:
     rows: int
 
     @classmethod
-    def fit(cls, rows: Matrix, risk: Floats) -> "Profile":
-        """`risk` is out of fold; rows where it is NaN are left out."""
-        seen = _sample_with_risk(rows, risk)
+    def fit(cls, rows: Matrix) -> "Profile":
+        seen = rows.take(sample(len(rows), MAX_ROWS))
         bins = Bins.fit(seen)
         return cls(bins, totals(bins.of(seen.values)) / len(seen), _in_use(seen), len(seen))
 
-    def compare(self, rows: Matrix, risk: Floats) -> list[Drift]:
+    def compare(self, rows: Matrix) -> list[Drift]:
         """The topics that differ by more than chance and by enough to matter: vanished ones first, then by size."""
-        batch = _sample_with_risk(rows, risk)
+        batch = rows.take(sample(len(rows), MAX_ROWS))
         if len(batch) < MIN_ROWS:
             return []
         change = totals(self.bins.of(batch.values)) / len(batch) - self.shares
@@ -86,12 +84,6 @@ def _largest_shift(column: Column, change: Floats) -> Drift:
         how = "is mixed differently"
     shift = float(max(abs(blanks), abs(move)))
     return Drift(column.topic, f"{column.label} {how} than in training ({shift:.0%} of rows moved)", shift, False)
-
-
-def _sample_with_risk(rows: Matrix, risk: Floats) -> Matrix:
-    scored = np.flatnonzero(np.isfinite(risk))
-    chosen = scored[sample(len(scored), MAX_ROWS)]
-    return Matrix(rows.values[chosen], rows.columns).beside(Matrix(risk[chosen, None].astype(np.float32), (RISK,)))
 
 
 def _in_use(rows: Matrix) -> Floats:

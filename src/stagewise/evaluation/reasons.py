@@ -19,7 +19,7 @@ MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the 
 SAME_FACT_ABOVE = 0.85  # topics whose leading columns correlate this much make one reason
 LEAST_EFFECT = 0.05  # in log odds
 FAIR_PART = 0.25
-FITTING_ROWS = 5_000
+FITTING_ROWS = 10_000
 IMPORTANCE_ROWS = 200
 VALUES_PER_CALL = 16_000_000
 
@@ -42,21 +42,19 @@ class Explainer:
     fact_of: Ints  # per column: the index of its fact's leading column
     hidden: Ints  # columns that are never a reason
     bins: Bins
-    mean_risk: Floats  # columns by bins
+    rates: Floats  # columns by bins: how often the outcome happened
 
     @classmethod
-    def fit(cls, rows: Matrix, risk: Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
-        """Learn from the training rows and their out-of-fold risk; rows where it is NaN are left out."""
-        scored = np.flatnonzero(np.isfinite(risk))
-        chosen = scored[sample(len(scored), FITTING_ROWS)]
-        seen, risk = rows.take(chosen), risk[chosen]
+    def fit(cls, rows: Matrix, labels: Ints | Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
+        chosen = sample(len(rows), FITTING_ROWS)
+        seen, outcomes = rows.take(chosen), labels[chosen]
         bins = Bins.fit(seen)
         binned = bins.of(seen.values)
         counts = totals(binned)
-        mean_risk = shrunk_means(totals(binned, risk), counts)
-        strength = (counts * (mean_risk - risk.mean()) ** 2).sum(axis=1)
+        rates = shrunk_means(totals(binned, outcomes), counts)
+        strength = (counts * (rates - outcomes.mean()) ** 2).sum(axis=1)
         hidden = np.flatnonzero([column.topic in hidden_topics for column in rows.columns])
-        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, mean_risk)
+        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, rates)
 
     def reasons(self, score: Score, rows: Matrix, typical: Matrix, count: int) -> list[list[Reason]]:
         """For each row, up to `count` facts that raise its risk, the strongest first."""
@@ -93,7 +91,7 @@ class Explainer:
     def _shortlist(self, own: Floats, usual: Floats, raising_only: bool) -> tuple[Ints, Ints]:
         """Pairs of a row and the column to quote, for the most promising facts on which that row is not typical."""
         columns = np.arange(own.shape[1])
-        promise = self.mean_risk[columns, self.bins.of(own)] - self.mean_risk[columns, self.bins.of(usual)]
+        promise = self.rates[columns, self.bins.of(own)] - self.rates[columns, self.bins.of(usual)]
         if raising_only:
             promise[:, self.hidden] = -np.inf
         else:
