@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.features.matrix import Matrix
+from stagewise.features.matrix import Column
 from stagewise.storage import stored
 
 MAX_EXACT_VALUES = 200  # a number with no more values may really be a code
@@ -22,15 +22,13 @@ PRIOR_ROWS = 20
 class Coder:
     """Gives each value of a column a code, and each code one of a few bands. Blanks have the last code."""
 
-    column: int
     edges: Floats
     bands: Ints
     exact: bool  # whether each value seen in training has a code of its own
 
     @classmethod
-    def fit(cls, rows: Matrix, column: int) -> Self:
-        values, levels = rows.values[:, column], rows.columns[column].levels
-        if levels is not None:
+    def fit(cls, values: Floats, column: Column) -> Self:
+        if (levels := column.levels) is not None:
             counts = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(levels))
             edges, exact = np.arange(len(levels)), True
             bands = np.argsort(np.argsort(-counts, kind="stable")).clip(max=MAX_BANDS - 1)
@@ -44,10 +42,12 @@ class Coder:
                 edges, bands = edges[ends], bands[ends]
         edges = np.append(edges[:-1], np.inf).astype(np.float32)
         bands = np.append(bands, [bands.max(initial=0) + 1] * (len(edges) + 1 - len(bands)))
-        return cls(column, edges, bands, exact)
+        return cls(edges, bands, exact)
 
-    def __call__(self, values: Floats) -> Ints:
-        return self.edges.searchsorted(values[:, self.column])
+    @property
+    def size(self) -> int:
+        """How many codes there are, besides the blank's."""
+        return len(self.edges)
 
 
 @stored("cells")
@@ -55,7 +55,7 @@ class Coder:
 class Cells:
     """Several ways to sort rows into cells: by one coder's codes, or by the bands of a few. No two share a cell."""
 
-    coders: tuple[Coder, ...]
+    coders: tuple[Coder, ...]  # one for each column
     parts: Ints  # for each way, its three rows of `_codes`
     strides: Ints  # and what each is multiplied by; 0 if it is unused
     starts: Ints  # each way's first cell, and then the number of cells
@@ -72,17 +72,17 @@ class Cells:
             starts.append(starts[-1] + np.prod(sizes))
         return cls(tuple(coders), parts, strides, np.array(starts))
 
-    def __call__(self, values: Floats) -> Ints:
-        """Ways by rows."""
-        codes, cells = self._codes(values), np.repeat(self.starts[:-1, None], len(values), axis=1)
+    def __call__(self, by_column: Floats) -> Ints:
+        """Ways by rows, from columns by rows."""
+        codes, cells = self._codes(by_column), np.repeat(self.starts[:-1, None], by_column.shape[1], axis=1)
         for parts, strides in zip(self.parts.T, self.strides.T, strict=True):
             cells += codes.take(parts, axis=0) * strides[:, None]
         return cells
 
-    def _codes(self, values: Floats) -> Ints:
-        codes = np.empty((2 * len(self.coders), len(values)), np.intp)
+    def _codes(self, by_column: Floats) -> Ints:
+        codes = np.empty((2 * len(by_column), by_column.shape[1]), np.intp)
         for index, coder in enumerate(self.coders):
-            codes[2 * index] = found = coder(values)
+            codes[2 * index] = found = coder.edges.searchsorted(by_column[index])
             codes[2 * index + 1] = coder.bands.take(found)
         return codes
 
