@@ -406,7 +406,8 @@ def test_the_item_matrix_holds_days_of_use(people, fitted):
     featurizer, matrix = fitted
     column = featurizer.item_matrix.items[0].index("art/1")
     days = [len({c.age for c in each.clicks if c.page == 1}) * (each.cohort == "art") for each in people]
-    np.testing.assert_allclose(matrix.items.toarray()[:, column], np.log1p(days), rtol=1e-6)
+    lately = [each.cohort == "art" and any(c.page == 1 and c.age < 7 for c in each.clicks) for each in people]
+    assert matrix.items.toarray()[:, 2 * column : 2 * column + 2].T.tolist() == [days, lately]
 
 
 def test_many_types_items_and_days_do_not_widen_the_matrix():

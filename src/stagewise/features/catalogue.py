@@ -105,7 +105,7 @@ def _uses(visits: Visits, items: int, cohorts: Cohorts, index: Ints) -> tuple[In
     """Each cohort and item with several users: their number, and the sum of the ages of their first use."""
     rows = len(index)
     members = csr_array((np.ones(rows), (index, np.arange(rows))), shape=(cohorts.pooled, rows))
-    starts = np.searchsorted(visits.row, np.arange(rows + 1, dtype=np.int32))
+    starts = visits.starts(rows)
     # As the two parts of a complex number, both sums come from one product.
     sums = (members @ csr_array((1 + 1j * visits.first, visits.item, starts), shape=(rows, items))).tocoo()
     kept = sums.data.real >= MIN_PEERS

@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
+from stagewise.arrays import Ints
 from stagewise.features.cohorts import MIN_PEERS
 from stagewise.features.digest import Digest
+from stagewise.features.items import Visits
 from stagewise.features.layout import places, positions
 from stagewise.storage import stored
 
-MAX_ITEMS = 20_000  # of each log
+MAX_ITEMS = 10_000  # of each log
 
 
 @stored("item_matrix")
@@ -30,20 +32,26 @@ class ItemMatrix:
         return [places(each) for each in self.items]
 
     def transform(self, logs: list[Digest]) -> csr_array | None:
-        """The logarithm of one plus the number of days on which each row used each item."""
-        rows, columns, days, width = [], [], [], 0
-        for digest, place in zip(logs, self._places, strict=True):
-            if place and digest.visits and digest.events.item:
-                column = positions(digest.events.item.levels, place, -1).astype(np.int32).take(digest.visits.item)
-                known = column >= 0
-                rows.append(digest.visits.row[known])
-                columns.append(column[known] + width)
-                days.append(digest.visits.days[known])
-                width += len(place)
-        if not width:
-            return None
-        amounts = np.log1p(np.concatenate(days), dtype=np.float32)
-        return csr_array((amounts, (np.concatenate(rows), np.concatenate(columns))), shape=(logs[0].rows, width))
+        """Two columns for each item: on how many days the row used it, and whether it did in the last week."""
+        parts = [
+            _usage(digest.visits, positions(digest.events.item.levels, place, -1), (digest.rows, 2 * len(place)))
+            for digest, place in zip(logs, self._places, strict=True)
+            if place and digest.visits and digest.events.item
+        ]
+        if len(parts) > 1:
+            return hstack(parts, format="csr")
+        return parts[0] if parts else None
+
+
+def _usage(visits: Visits, place_of_code: Ints, shape: tuple[int, int]) -> csr_array:
+    place = place_of_code.astype(np.int32).take(visits.item)
+    columns = np.column_stack([2 * place, 2 * place + 1]).ravel()
+    amounts = (np.column_stack([visits.days, visits.last < 7]) * (place >= 0)[:, None]).ravel()
+    kept = np.flatnonzero(amounts != 0)
+    starts = np.searchsorted(kept, 2 * visits.starts(shape[0])).astype(np.int32)
+    usage = csr_array((amounts.take(kept).astype(np.float32), columns.take(kept), starts), shape=shape)
+    usage.sort_indices()
+    return usage
 
 
 def _most_used(digest: Digest) -> list[str]:

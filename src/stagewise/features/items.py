@@ -47,6 +47,10 @@ class Visits:
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
+    def starts(self, rows: int) -> Ints:
+        """Where each row's entries begin, and where the last ones end."""
+        return np.searchsorted(self.row, np.arange(rows + 1, dtype=np.int32))
+
     def by_row(self, rows: range) -> Groups:
         return Groups(self.row - rows.start, len(rows))
 
