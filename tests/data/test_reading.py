@@ -234,7 +234,7 @@ def test_find_file(saved, tmp_path):
 def test_match_columns():
     frame = pl.LazyFrame({"Student ID ": [1], "age": [2], "Age": [3]})
     assert match_columns(frame, ["student_id", "Age"], "people").collect().columns == ["student_id", "age", "Age"]
-    with pytest.raises(StagewiseError, match="no column 'agee' in people. Did you mean"):
+    with pytest.raises(StagewiseError, match=r"no column 'agee' in people\. Did you mean"):
         match_columns(frame, ["agee"], "people")
 
 

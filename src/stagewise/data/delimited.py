@@ -112,7 +112,7 @@ def _cells(content: Path | bytes, layout: Layout) -> pl.LazyFrame:
 
 
 def _is_blank() -> pl.Expr:
-    return pl.all_horizontal(pl.all().fill_null("") == "")
+    return pl.all_horizontal(pl.all().fill_null("").is_in(["", "-"]))
 
 
 def _without_filler(cells: pl.DataFrame, source: str) -> pl.DataFrame:

@@ -67,7 +67,8 @@ def _numbers(holds: str, point: str, thousands: str) -> Spelling:
     """Numbers as a spreadsheet shows them. A currency or percent sign is dropped, and brackets mean minus."""
     grouping = f"[{thousands}{_GAP}]"
     digits = rf"(?:[1-9]\d{{0,2}}(?:{grouping}\d\d)*(?:{grouping}\d{{3}})+|\d+)"
-    number = rf"(?:{digits}(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?|inf|infinity"
+    mark = "[" + point + "\N{FULLWIDTH FULL STOP}]"
+    number = rf"(?:{digits}(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?|inf|infinity"
     sign = "[-+\N{MINUS SIGN}]?"
     amount = rf"(?:{_UNIT}\s?)?{sign}(?:{number})(?:\s?{_UNIT})?"
     pattern = _whole(rf"{amount}|-{_UNIT}\s?(?:{number})|\({amount}\)|(?:{number})-")
