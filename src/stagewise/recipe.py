@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from stagewise.config import Section
-from stagewise.errors import did_you_mean
+from stagewise.errors import StagewiseError, did_you_mean
 
 
 def _listed(given: Any) -> Any:
@@ -29,19 +29,21 @@ def _in_days(given: Any) -> Any:
     return int(span[1]) * (7 if "w" in given else 1)
 
 
-def _as_day(given: Any) -> int | datetime.date:
-    """Stricter than pydantic, which would read a large number as a date and `true` as day 1."""
+def parse_day(given: Any) -> int | datetime.date:
+    """A day number or a date. Stricter than pydantic, which would read a large number as a date."""
     text = str(given).strip()
     try:
         return int(text) if re.fullmatch(r"-?\d{1,4}", text) else datetime.date.fromisoformat(text)
     except ValueError:
-        raise ValueError(f"a day is a whole number such as 27 or a date such as 2024-10-01, not {text!r}") from None
+        raise StagewiseError(
+            f"A day is a whole number such as 27 or a date such as 2024-10-01, not {text!r}."
+        ) from None
 
 
 Text = Annotated[str, BeforeValidator(_as_written)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]
-Day = Annotated[int | datetime.date, BeforeValidator(_as_day)]
+Day = Annotated[int | datetime.date, BeforeValidator(parse_day)]
 
 
 class Extract(Section):
@@ -168,6 +170,10 @@ class Log(Table):
         return Log(time="day", object="item", values=["mark"], known_after=0, due="day") if self.marks else self
 
     @property
+    def categories(self) -> list[str]:
+        return list(filter(None, [*self.event, self.object, self.parent]))
+
+    @property
     def times(self) -> list[str]:
         return list(filter(None, [self.time, self.released, self.known_at, self.due]))
 
@@ -175,8 +181,8 @@ class Log(Table):
     def columns(self) -> list[str]:
         """What each event holds, apart from the person's key."""
         log = self.long
-        named = [log.time, *log.event, log.object, log.parent, log.released, log.count]
-        return list(dict.fromkeys(filter(None, [*named, *log.values, log.known_at, log.weight, log.due])))
+        numbers = filter(None, [log.count, *log.values, log.weight])
+        return list(dict.fromkeys([*log.times, *log.categories, *numbers]))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -252,7 +258,8 @@ class Recipe(Section):
     def columns(self) -> list[str]:
         """Every column that the recipe mentions."""
         names = [*self.people.columns, *self.audit, *self.show, *self.drop, *self.known_in_time]
-        names += [*(self.identifiers or ()), *filter(None, [self.label and self.label.column])]
+        names += self.identifiers or []
+        names += [self.label.column] if self.label and self.label.column else []
         for log in self.logs.values():
             names += log.marks or log.columns
         for table in self.tables:
@@ -273,7 +280,7 @@ class Recipe(Section):
     def _read_cutoff(cls, given: Any) -> Any:
         if given in (None, "weekly", "latest"):
             return given
-        days = {_as_day(each) for each in _listed(given)}
+        days = {parse_day(each) for each in _listed(given)}
         if len({type(day) for day in days}) != 1:
             raise ValueError("give day numbers or dates, not both; or `weekly`, or `latest`")
         return sorted(days)

@@ -12,6 +12,7 @@ from stagewise.data.layout import fold
 from stagewise.data.reading import Frame, match_columns
 
 _SHORT = 2_000  # up to here, plain Python is quicker than starting a query
+_LARGEST_PLACE = 2**22  # up to here, whole numbers index a table directly
 
 
 def respell(frame: Frame, names: Iterable[str]) -> Frame:
@@ -51,20 +52,34 @@ def encode(values: pl.Series, same_as: Mapping[str, str] | None = None) -> Coded
     >>> encode(pl.Series([7.0, None, 10.0]))
     Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
     """
-    short = len(values) <= _SHORT
-    distinct = list(set(listed := values.to_list())) if short else (unique := values.unique().drop_nulls()).to_list()
+    distinct, places, place_of_each = _index(values)
     texts = [str(value) if type(value) is int else text_of(value) for value in distinct]
     if same_as:
         texts = [text and same_as.get(text, text) for text in texts]
     levels = sorted(set(filter(None, texts)))
     code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
-    codes = np.array([code_of.get(text, -1) for text in texts], np.min_scalar_type(-len(levels) - 1))
-    if short:
-        place = dict(zip(distinct, range(len(distinct)), strict=True))
-        return Coded(codes[[place[value] for value in listed]], levels)
-    lookup = pl.LazyFrame({"value": unique.to_physical(), "code": codes})
-    coded = pl.LazyFrame({"value": values.to_physical()}).join(lookup, on="value", how="left", maintain_order="left")
-    return Coded(coded.select(pl.col("code").fill_null(-1)).collect(engine="streaming")["code"].to_numpy(), levels)
+    codes = np.full(int(places.max(initial=0)) + 1, -1, np.min_scalar_type(-len(levels) - 1))
+    codes[places] = [code_of.get(text, -1) for text in texts]
+    coded = pl.Series(codes).gather(place_of_each)
+    return Coded((coded.fill_null(-1) if coded.has_nulls() else coded).to_numpy(), levels)
+
+
+def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:
+    """The distinct values, a small number for each of them, and that number for every value."""
+    if len(values) <= _SHORT:
+        place: dict[object, int] = {}
+        places = [place.setdefault(value, len(place)) for value in values.to_list()]
+        return list(place), np.arange(len(place)), pl.Series(places, dtype=pl.UInt32)
+    numbers = values.to_physical()
+    if not (numbers.dtype.is_integer() and numbers.is_between(0, _LARGEST_PLACE).all()):
+        distinct = values.unique().drop_nulls().sort()
+        return distinct.to_list(), np.arange(1, len(distinct) + 1), values.rank("dense")
+    numbers, used = numbers.cast(pl.UInt32), np.zeros(_LARGEST_PLACE + 1, bool)
+    for chunk in numbers.get_chunks():
+        used[chunk.drop_nulls().to_numpy()] = True
+    distinct = pl.Series(found := np.flatnonzero(used), dtype=pl.UInt32)
+    is_text = isinstance(values.dtype, pl.Categorical)
+    return (distinct.cat.to(values.dtype) if is_text else distinct.cast(values.dtype)).to_list(), found, numbers
 
 
 def encode_together(frame: pl.DataFrame, names: Sequence[str]) -> Coded:

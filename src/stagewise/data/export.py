@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.clock import Clock
-from stagewise.data.columns import require, respell, spelling
+from stagewise.data.columns import respell
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.elsewhere import Circles
 from stagewise.data.labels import meaning
@@ -26,8 +25,8 @@ from stagewise.data.requests import (
     as_json_rows,
     example_request,
     needs_as_of,
+    open_request,
     reached_in_request,
-    read_events,
     request_columns,
     written_day,
 )
@@ -71,18 +70,7 @@ class Export:
     @classmethod
     def from_request(cls, recipe: Recipe, frame: pd.DataFrame) -> Self:
         """One row for each enrolment: its people columns, and under each log's name a list of events."""
-        given = {spelling(str(name)): name for name in frame.columns}
-        if absent := [name for name in recipe.logs if spelling(name) not in given]:
-            require(pl.DataFrame(schema=list(map(str, given.values()))), absent, "the request")
-        columns = {name: given[spelling(name)] for name in recipe.logs}
-        people = respell(from_pandas(frame.drop(columns=list(columns.values())) if columns else frame), recipe.columns)
-        if (left_at := recipe.people.left_at) and left_at not in people.columns:
-            people = people.with_columns(pl.lit(None).alias(left_at))
-        roster, logs = Roster.of(people, recipe, "the request"), {}
-        for name, log in recipe.logs.items():
-            events = read_events(name, log.long, frame[columns[name]].tolist(), roster, recipe.time_zone)
-            logs[name] = LogSource(name, log.long, events, roster, Clock(recipe))
-        return cls(recipe, roster, logs, None)
+        return cls(recipe, *open_request(recipe, frame), None)
 
     def resolved(self) -> Recipe:
         """The recipe with all that had to be inferred, so that a model needs nothing else to score."""
@@ -105,19 +93,21 @@ class Export:
         return rows_to_score(timeline, days, self._reached(days, as_of) if days else None, self._files is not None)
 
     def as_request(self, as_of: int | datetime.date | None = None) -> list[dict[str, Any]]:
-        """Every row of the people table as JSON-ready request, with nothing in it from after `as_of`."""
+        """Every row of the people table as a JSON-ready request, with nothing in it from after `as_of`."""
         recipe, roster = self._timeline.recipe, self._timeline.roster
         names = dict.fromkeys([*request_columns(recipe), *attribute_columns(recipe, roster.frame)])
         rows = as_json_rows(roster.frame.select(roster.frame[name] for name in names if name in roster.frame.columns))
         if not (cutoffs := [cutoff for cutoff in self.cutoffs() if cutoff is not None]):
             return rows
         reached, circles = self._reached(cutoffs, as_of), Circles.of(roster, recipe)
-        for row, day, left in zip(rows, reached, roster.left, strict=True):
+        # An enrolment that began earlier is seen further by the same person's later ones.
+        horizon = circles.latest(reached) if circles else reached
+        for row, day, leaves_later in zip(rows, reached, roster.left > horizon, strict=True):
             row |= {name: [] for name in recipe.logs}
             row |= {AS_OF: written_day(day, recipe)} if needs_as_of(recipe) or as_of is not None else {}
-            row |= {recipe.people.left_at: None} if left > day else {}
+            row |= {str(recipe.people.left_at): None} if leaves_later else {}
         for name, source in self._timeline.logs.items():
-            events = source.until(circles.latest(reached) if circles else reached)
+            events = source.until(horizon)
             events = events.drop_nulls([POSITION, str(source.log.time)]).select(POSITION, *source.log.columns)
             for event in as_json_rows(events.collect()):
                 rows[event.pop(POSITION)][name].append(event)

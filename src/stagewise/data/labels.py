@@ -28,7 +28,7 @@ def outcomes(recipe: Recipe, label: Label, people: pl.DataFrame, files: Files) -
     if not key:
         raise StagewiseError("`label.file` is matched to the people by `people.key`, so name the key's columns there.")
     join = Join(file=label.file, by=key, columns=[column])
-    return join_onto(people.lazy().select(key), files.load(label), join).collect()[column]
+    return join_onto(people.lazy().select(key), files.load(label), join, check=True).collect()[column]
 
 
 def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:

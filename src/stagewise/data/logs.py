@@ -117,7 +117,4 @@ class LogSource:
         for alias, name in ((COUNT, log.count), (WEIGHT, log.weight)):
             if name:
                 columns.append(as_number(pl.col(name), schema[name]).cast(pl.Float32).alias(alias))
-        for name in dict.fromkeys(filter(None, [*log.event, log.object, log.parent, *log.values])):
-            repeated_text = schema[name] == pl.String and isinstance(self.frame, pl.LazyFrame)
-            columns.append(pl.col(name).cast(pl.Categorical) if repeated_text else pl.col(name))
-        return columns
+        return [*columns, *map(pl.col, dict.fromkeys([*log.categories, *log.values]))]

@@ -34,12 +34,12 @@ def locate(recipe: Recipe, source: Path) -> Files:
 def open_files(recipe: Recipe, files: Files, people: pl.DataFrame | None = None) -> tuple[Roster, dict[str, LogSource]]:
     frames = {name: _log_frame(recipe, log, files) for name, log in recipe.logs.items()}
     if people is not None:
-        table = people.lazy()
+        table = people
     elif recipe.people_from_log:
-        table = _people_in(next(iter(frames.values())), recipe)
+        table = _people_in(next(iter(frames.values())), recipe).collect(engine="streaming")
     else:
-        table = files.read(recipe.people)
-    frame = files.complete(table, recipe.people).collect(engine="streaming")
+        table = files.read(recipe.people).collect()
+    frame = files.complete(table.lazy(), recipe.people, check_joins=True).collect()
     roster, clock = Roster.of(frame, recipe, describe(recipe.people)), Clock(recipe)
     return roster, {
         name: LogSource(name, log.long, frames[name], roster, clock, _plan(log, files))
@@ -48,7 +48,8 @@ def open_files(recipe: Recipe, files: Files, people: pl.DataFrame | None = None)
 
 
 def _log_frame(recipe: Recipe, log: Log, files: Files) -> pl.LazyFrame:
-    frame, key = files.load(log), recipe.people.key
+    key = recipe.people.key
+    frame = files.load(log, repetitive=set(log.categories) - set(recipe.people.columns))
     if log.marks:
         return _one_row_per_mark(frame, log, key)
     require(frame, [*key, *log.columns], f"{log.file} or the tables joined to it" if log.join else describe(log))

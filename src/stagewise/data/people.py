@@ -47,7 +47,7 @@ class Roster:
                 raise StagewiseError(f"Column {column!r} must hold day numbers, but has text. Leave a cell blank.")
             return read.cast(pl.Float64).to_numpy() + (0 if time.dated else start)
 
-        start = np.zeros(frame.height)
+        start: Floats = np.zeros(frame.height)
         start = days(people.starts_at, start) if people.starts_at else start
         terms = None
         if people.term and people.term in frame.columns:

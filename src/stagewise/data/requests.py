@@ -1,10 +1,8 @@
 """Requests to the server: one row for each enrolment, with a list of events for each log."""
 
 import datetime
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -13,13 +11,15 @@ import polars as pl
 from stagewise.arrays import Floats
 from stagewise.data.casting import text_of
 from stagewise.data.clock import Clock, date_of
-from stagewise.data.logs import POSITION
+from stagewise.data.columns import require, respell, spelling
+from stagewise.data.event_lists import read_events
+from stagewise.data.logs import LogSource
 from stagewise.data.people import Roster
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.data.reading import from_pandas
+from stagewise.errors import StagewiseError
 from stagewise.recipe import Log, Recipe
 
 AS_OF = "as_of"  # an optional column: the last day that a row's events cover
-MAX_EVENTS = 1_000_000
 
 _EXAMPLE_START = datetime.date(2024, 1, 1)
 
@@ -59,26 +59,31 @@ def example_request(recipe: Recipe) -> dict[str, Any]:
     return {name: (row | events).get(name, "example") for name in request_columns(recipe)}
 
 
-def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster, zone: str) -> pl.DataFrame:
-    """A request's column of event lists, as one table."""
-    lists = [_event_list(name, cell) for cell in cells]
-    if (total := sum(map(len, lists))) > MAX_EVENTS:
-        raise StagewiseError(
-            f"A request may hold {MAX_EVENTS:,} events in {name!r}, and this one has {total:,}. "
-            "Send fewer people at a time, or score files with `stagewise predict`."
-        )
-    events = [event for each in lists for event in each]
-    if not all(isinstance(event, dict) for event in events):
-        raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(log.columns)}.")
-    fields = set().union(*events)
-    for column in log.columns if events else ():
-        hint = "" if column in fields else did_you_mean(column, set(map(str, fields)) - set(log.columns))
-        if hint or (column not in fields and column in (log.time, log.count, *log.event[:1])):
-            raise StagewiseError(f"The events in {name!r} have no field {column!r}.{hint}")
-    position = np.repeat(np.arange(len(lists), dtype=np.uint32), [len(each) for each in lists])
-    columns = [_column(name, column, [event.get(column) for event in events]) for column in log.columns]
-    columns = [_iso_times(column, zone) if column.name in log.times else column for column in columns]
-    return pl.DataFrame([*columns, pl.Series(POSITION, position), roster.start_column.gather(position)])
+def open_request(recipe: Recipe, frame: pd.DataFrame) -> tuple[Roster, dict[str, LogSource]]:
+    sent = {spelling(str(name)): name for name in frame.columns}
+    if absent := [name for name in recipe.logs if spelling(name) not in sent]:
+        require(pl.DataFrame(schema=list(map(str, sent.values()))), absent, "the request")
+    described = recipe.people
+    ids = [name for name in [*described.columns, *(recipe.identifiers or ())] if name not in described.times]
+    cells = {
+        name: frame[sent[spelling(name)]].to_numpy(object) for name in [*ids, *recipe.logs] if spelling(name) in sent
+    }
+    if any(each.ndim > 1 for each in cells.values()):
+        raise StagewiseError("The request has two columns of one name. Send each column once.")
+    # An id or cohort sent as text stays text, whatever it and the other rows' look like.
+    texts = [name for name in ids if name in cells and any(isinstance(cell, str) for cell in cells[name])]
+    rest = from_pandas(frame.drop(columns=[sent[spelling(name)] for name in [*texts, *recipe.logs]]))
+    columns = [
+        *respell(rest, recipe.columns),
+        *(pl.Series(name, [*map(text_of, cells[name])], pl.String) for name in texts),
+    ]
+    if described.left_at and spelling(described.left_at) not in sent:
+        columns.append(pl.Series(described.left_at, [None] * len(frame)))
+    roster, logs = Roster.of(pl.DataFrame(columns), recipe, "the request"), {}
+    for name, log in recipe.logs.items():
+        events = read_events(name, log.long, cells[name].tolist(), roster, recipe.time_zone)
+        logs[name] = LogSource(name, log.long, events, roster, Clock(recipe))
+    return roster, logs
 
 
 def reached_in_request(recipe: Recipe, roster: Roster, cutoffs: Sequence[int | datetime.date]) -> Floats:
@@ -104,41 +109,3 @@ def as_json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
 
 def written_day(day: float, recipe: Recipe) -> int | str | None:
     return None if np.isnan(day) else date_of(day).isoformat() if recipe.on_calendar else int(day)
-
-
-def _event_list(name: str, cell: Any) -> Sequence[Any]:
-    if isinstance(cell, str):  # in a CSV request
-        try:
-            cell = json.loads(cell or "[]")
-        except (json.JSONDecodeError, RecursionError):
-            raise StagewiseError(f"Column {name!r} must hold a list of events, but its text is not JSON.") from None
-    if cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell)):
-        return []
-    if not isinstance(cell, list | tuple | np.ndarray):
-        raise StagewiseError(f"Column {name!r} must hold a list of events for each row; send [] for none.")
-    return list(cell)
-
-
-def _column(log: str, name: str, values: list[Any]) -> pl.Series:
-    types = set(map(type, values)) - {type(None)}
-    if any(issubclass(each, Mapping | list | tuple | np.ndarray) for each in types):
-        raise StagewiseError(f"The field {name!r} of an event in {log!r} must be one number or text.")
-    if types == {float} or (types <= {int, float} and all(abs(each) < 2**53 for each in values if each)):
-        return pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64, strict=False).fill_nan(None)
-    if types == {str}:
-        return pl.Series(name, values, pl.String)
-    return pl.Series(name, [None if value is pd.NaT else text_of(value) for value in values], pl.String)
-
-
-def _iso_times(column: pl.Series, zone: str) -> pl.Series:
-    """ISO times, the usual kind in JSON, read at once. Any other spelling takes the slower way that files take."""
-    if column.dtype != pl.String:
-        return column
-    try:
-        times = [datetime.datetime.fromisoformat(text) if text else None for text in column.to_list()]
-        local = [
-            time.astimezone(ZoneInfo(zone)).replace(tzinfo=None) if time and time.tzinfo else time for time in times
-        ]
-    except (ValueError, OverflowError):
-        return column
-    return pl.Series(column.name, local, pl.Datetime)

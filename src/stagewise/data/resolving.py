@@ -8,7 +8,7 @@ import polars as pl
 from stagewise.data.clock import Clock
 from stagewise.data.columns import listing, require
 from stagewise.data.labels import outcomes, positive_classes
-from stagewise.data.roles import attribute_columns, find_identifiers, undated_marks
+from stagewise.data.roles import attribute_columns, find_identifiers, names_a_person, undated_marks
 from stagewise.data.tables import Files, describe
 from stagewise.data.timeline import Timeline
 from stagewise.recipe import Recipe
@@ -32,10 +32,14 @@ def resolve(timeline: Timeline, files: Files) -> Recipe:
     attributes = people.select(people[name] for name in attribute_columns(recipe, people) if name not in trusted)
     if identifiers := find_identifiers(attributes):
         logger.info("Not features, since they identify a row or a person: %s.", listing(identifiers))
+    persons = [name for name in identifiers if names_a_person(name) and people[name].drop_nulls().is_duplicated().any()]
+    if persons and len(recipe.people.key) == 1 and not recipe.people.person:
+        logger.info("Rows with the same %r count as one person's, and stay in one fold.", persons[0])
+        recipe = recipe.model_copy(update={"people": recipe.people.model_copy(update={"person": persons[0]})})
     marks = undated_marks(recipe, files)
     if late := [column.name for column in attributes if column.name in marks or _after_cutoff(column, timeline)]:
         logger.warning(
-            "Not features, since they hold undated marks or dates after the cutoff: %s. "
+            "Not features, since they hold undated marks, or dates that may be after the cutoff: %s. "
             "If one is known in advance, list it under `known_in_time`.",
             listing(late),
         )
@@ -45,8 +49,10 @@ def resolve(timeline: Timeline, files: Files) -> Recipe:
 def _after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
     """A date such as the last login. Blanking its late values would not do: the blanks would tell the future."""
     recipe = timeline.recipe
-    if column.dtype not in (pl.Date, pl.Datetime) or not recipe.on_calendar or (first := timeline.cutoffs()[0]) is None:
+    if column.dtype not in (pl.Date, pl.Datetime) or (first := timeline.cutoffs()[0]) is None:
         return False
+    if not recipe.on_calendar:
+        return True  # nothing shows on which side of the cutoff it lies
     cutoff = Clock(recipe).days(timeline.snapshots(first)[0], timeline.roster.start)
     days = column.cast(pl.Date).cast(pl.Float64).to_numpy()
     return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))

@@ -94,7 +94,8 @@ def rows_to_score(
 def _outcome_in_window(timeline: Timeline, view: View, label: Label, day: Floats) -> Mask:
     """Silence proves nothing where the data has ended, so the data must cover the whole window."""
     end = day + label.window
-    lacking = end > timeline.end + (not timeline.recipe.dated and timeline.recipe.on_calendar)
+    # A course's log often stops during its last day, which is no sign of an early export.
+    lacking = end > timeline.end + (1 if timeline.recipe.people.starts_at and not timeline.recipe.dated else 0)
     if label.inactive_for and not lacking.any():
         lacking = cut_short(timeline.activity, view.entries[timeline.activity.name], end)
     if lacking.any():

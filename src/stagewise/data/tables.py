@@ -1,6 +1,7 @@
 """The tables that a recipe describes, as lazy frames: found, read, joined and filtered."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from stagewise.data.reading import find_file, scan_table, stem
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Join, Table
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Files:
@@ -21,8 +24,11 @@ class Files:
     names: Sequence[str]
     given: Mapping[str | None, Path] = field(default_factory=dict)  # a file that stands for one of the recipe's
 
-    def load(self, table: Table) -> pl.LazyFrame:
-        return self.complete(self.read(table), table)
+    def load(self, table: Table, repetitive: Collection[str] = ()) -> pl.LazyFrame:
+        """Text in the `repetitive` columns becomes categories at once, which halves the time of a join."""
+        frame = self.read(table)
+        texts = [name for name, dtype in frame.collect_schema().items() if name in repetitive and dtype == pl.String]
+        return self.complete(frame.cast(dict.fromkeys(texts, pl.Categorical)), table, repetitive)
 
     def read(self, table: Table) -> pl.LazyFrame:
         """The table's own files, before any join."""
@@ -30,10 +36,12 @@ class Files:
         parts = [self._read_file(path, table) for path in paths]
         return parts[0] if len(parts) == 1 else pl.concat(parts, how="diagonal_relaxed")
 
-    def complete(self, frame: pl.LazyFrame, table: Table) -> pl.LazyFrame:
-        """The frame with the table's joins, products and filters."""
+    def complete(
+        self, frame: pl.LazyFrame, table: Table, repetitive: Collection[str] = (), check_joins: bool = False
+    ) -> pl.LazyFrame:
+        """The frame with the table's joins, products and filters. Checking reads it, so suits a small one."""
         for join in table.join:
-            frame = join_onto(frame, self.load(join), join)
+            frame = join_onto(frame, self.load(join, repetitive), join, check_joins)
         for name, factors in table.multiply.items():
             schema = require(frame, factors, describe(table))
             product = pl.reduce(pl.Series.__mul__, [as_number(pl.col(each), schema[each]) for each in factors])
@@ -65,7 +73,7 @@ def describe(table: Table) -> str:
     return table.file or "the table"
 
 
-def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join) -> pl.LazyFrame:
+def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool) -> pl.LazyFrame:
     """Add the lookup's columns to each row. Where both have a column, the frame's own is kept."""
     own = frame.collect_schema()
     lookup = respell(lookup, own)
@@ -83,4 +91,17 @@ def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join) -> pl.LazyF
             f"{listing(by)} with different values. Name all the columns that identify a row under `by`, "
             "or describe a table of events under `logs`."
         )
+    if check and not (keys := frame.select(left).collect()).is_empty():
+        _count_unmatched(keys, rows, join.file)
     return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
+
+
+def _count_unmatched(keys: pl.DataFrame, lookup: pl.DataFrame, file: str) -> None:
+    unmatched = keys.join(lookup, on=keys.columns, how="anti").height
+    if unmatched == keys.height:
+        raise StagewiseError(
+            f"No row of {file} matches anyone by {listing(keys.columns)}. Check that both tables hold the same ids, "
+            "or name the columns to match under `by`."
+        )
+    if unmatched:
+        logger.warning("%s people have no row in %s, so its columns are blank for them.", f"{unmatched:,}", file)

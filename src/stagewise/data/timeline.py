@@ -69,8 +69,12 @@ class Timeline:
                 )
             return list(dates)
         latest, trained = int(self.end) - window, day_of(cutoff)
-        if latest > trained:  # a newer export: only what the model has not seen
-            days = range(latest, trained, -window)
+        if latest > trained:  # a newer export: only outcomes that the model has not seen
+            if not (days := range(latest, trained + window - 1, -window)):
+                raise StagewiseError(
+                    f"The model learnt from outcomes up to {date_of(trained + window)}. To judge it on later ones, "
+                    f"the data must reach {date_of(trained + 2 * window)}."
+                )
         else:  # a snapshot with a shorter past than the others would have smaller counts
             known = self.activity.span.first if self.logs else self.roster.joined
             begin = np.fmin.reduce(known, initial=trained) + (recipe.days_seen or 0) - 1
