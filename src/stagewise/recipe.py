@@ -1,49 +1,15 @@
 """The recipe: a description of the user's files, of who is predicted and of what counts as being at risk."""
 
 import datetime
-import re
 import zoneinfo
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from stagewise.config import Section
-from stagewise.errors import StagewiseError, did_you_mean
-
-
-def _listed(given: Any) -> Any:
-    return given if given is None or isinstance(given, list | tuple) else [given]
-
-
-def _as_written(given: Any) -> Any:
-    """YAML reads `yes` as a boolean and `2024-09-01` as a date, where a cell's text was meant."""
-    return str(given).lower() if isinstance(given, bool | datetime.date) else given
-
-
-def _in_days(given: Any) -> Any:
-    if not isinstance(given, str):
-        return given
-    if not (span := re.fullmatch(r"(\d+) *(d|days?|w|weeks?)?", given.strip())):
-        raise ValueError(f"a length of time looks like 10d or 4w, not {given!r}")
-    return int(span[1]) * (7 if "w" in given else 1)
-
-
-def parse_day(given: Any) -> int | datetime.date:
-    """A day number or a date. Stricter than pydantic, which would read a large number as a date."""
-    text = str(given).strip()
-    try:
-        return int(text) if re.fullmatch(r"-?\d{1,4}", text) else datetime.date.fromisoformat(text)
-    except ValueError:
-        raise StagewiseError(
-            f"A day is a whole number such as 27 or a date such as 2024-10-01, not {text!r}."
-        ) from None
-
-
-Text = Annotated[str, BeforeValidator(_as_written)]
-Names = Annotated[list[Text], BeforeValidator(_listed)]
-Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]
-Day = Annotated[int | datetime.date, BeforeValidator(parse_day)]
+from stagewise.data.notation import Day, Days, Names, Text, listed, parse_day
+from stagewise.errors import did_you_mean
 
 
 class Extract(Section):
@@ -74,7 +40,7 @@ class Table(Section):
     rename: dict[str, str] = Field(default_factory=dict)
     extract: dict[str, Extract] = Field(default_factory=dict)
     split: str | None = None  # a column that lists several values, with spaces between: one row for each
-    join: Annotated[list["Join"], BeforeValidator(_listed)] = Field(default_factory=list)
+    join: Annotated[list["Join"], BeforeValidator(listed)] = Field(default_factory=list)
     multiply: dict[str, list[str]] = Field(default_factory=dict)
     only: dict[str, Names] = Field(default_factory=dict)  # keeps the rows that have one of these values
 
@@ -280,7 +246,7 @@ class Recipe(Section):
     def _read_cutoff(cls, given: Any) -> Any:
         if given in (None, "weekly", "latest"):
             return given
-        days = {parse_day(each) for each in _listed(given)}
+        days = {parse_day(each) for each in listed(given)}
         if len({type(day) for day in days}) != 1:
             raise ValueError("give day numbers or dates, not both; or `weekly`, or `latest`")
         return sorted(days)

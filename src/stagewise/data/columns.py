@@ -71,12 +71,13 @@ def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:
         places = [place.setdefault(value, len(place)) for value in values.to_list()]
         return list(place), np.arange(len(place)), pl.Series(places, dtype=pl.UInt32)
     numbers = values.to_physical()
-    if not (numbers.dtype.is_integer() and numbers.is_between(0, _LARGEST_PLACE).all()):
+    ends = np.array([numbers.min() or 0, numbers.max() or 0] if numbers.dtype.is_integer() else [-1, -1])
+    if ends[0] < 0 or ends[1] > _LARGEST_PLACE:
         distinct = values.unique().drop_nulls().sort()
         return distinct.to_list(), np.arange(1, len(distinct) + 1), values.rank("dense")
-    numbers, used = numbers.cast(pl.UInt32), np.zeros(_LARGEST_PLACE + 1, bool)
-    for chunk in numbers.get_chunks():
-        used[chunk.drop_nulls().to_numpy()] = True
+    numbers, used = numbers.cast(pl.UInt32), np.zeros(ends[1] + 1, bool)
+    for chunk in numbers.drop_nulls().get_chunks():
+        used[chunk.to_numpy()] = True
     distinct = pl.Series(found := np.flatnonzero(used), dtype=pl.UInt32)
     is_text = isinstance(values.dtype, pl.Categorical)
     return (distinct.cat.to(values.dtype) if is_text else distinct.cast(values.dtype)).to_list(), found, numbers

@@ -1,0 +1,43 @@
+"""How a recipe writes names, days and lengths of time."""
+
+import datetime
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, NonNegativeInt
+
+from stagewise.errors import StagewiseError
+
+
+def listed(given: Any) -> Any:
+    return given if given is None or isinstance(given, list | tuple) else [given]
+
+
+def _as_written(given: Any) -> Any:
+    """YAML reads `yes` as a boolean and `2024-09-01` as a date, where a cell's text was meant."""
+    return str(given).lower() if isinstance(given, bool | datetime.date) else given
+
+
+def _in_days(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if not (span := re.fullmatch(r"(\d+) *(d|days?|w|weeks?)?", given.strip())):
+        raise ValueError(f"a length of time looks like 10d or 4w, not {given!r}")
+    return int(span[1]) * (7 if "w" in given else 1)
+
+
+def parse_day(given: Any) -> int | datetime.date:
+    """A day number or a date. Stricter than pydantic, which would read a large number as a date."""
+    text = str(given).strip()
+    try:
+        return int(text) if re.fullmatch(r"-?\d{1,4}", text) else datetime.date.fromisoformat(text)
+    except ValueError:
+        raise StagewiseError(
+            f"A day is a whole number such as 27 or a date such as 2024-10-01, not {text!r}."
+        ) from None
+
+
+Text = Annotated[str, BeforeValidator(_as_written)]
+Names = Annotated[list[Text], BeforeValidator(listed)]
+Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]
+Day = Annotated[int | datetime.date, BeforeValidator(parse_day)]
