@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.storage import stored
@@ -39,3 +39,7 @@ class Matrix:
 
     def beside(self, other: "Matrix") -> Self:
         return replace(self, values=np.hstack([self.values, other.values]), columns=self.columns + other.columns)
+
+    def above(self, other: "Matrix") -> Self:
+        items = None if self.items is None else vstack([self.items, other.items], format="csr")
+        return replace(self, values=np.vstack([self.values, other.values]), items=items)

@@ -1,0 +1,47 @@
+"""The commands that work on files alone."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stagewise.cli import options
+from stagewise.cli.options import app
+
+
+@app.command()
+def features(
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A YAML file or a shipped recipe.")],
+    out: Annotated[Path, typer.Option(help="A .csv or .parquet file.")],
+    data: options.OptionalData = None,
+    cutoff: options.CutoffText = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Write the feature matrix. For files that hold no outcome yet, add --set label=null."""
+    from stagewise.workflows.features import write_features
+    from stagewise.workflows.settings import read_recipe
+
+    table = write_features(read_recipe(recipe, data, options.overrides(assignments, cutoff=cutoff)), data, out)
+    print(f"Wrote {table.height:,} rows and {table.width:,} columns to {out}.")
+
+
+@app.command()
+def init(path: Annotated[Path, typer.Argument(help="A table, or a folder of them.")]) -> None:
+    """Look at your files and print a draft recipe. Save it with `> recipe.yaml`."""
+    from stagewise.data.drafting import draft_recipe
+
+    print(draft_recipe(path), end="")
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    layout: Annotated[Literal["course", "kdd2015", "moodle"], typer.Option(help="Whose files to imitate.")] = "course",
+    people: Annotated[int, typer.Option(help="How many enrolments.")] = 3000,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Write simulated course data."""
+    from stagewise.data import simulation
+
+    simulation.simulate(folder, layout=layout, people=people, seed=seed)
+    print(f"Wrote {people:,} simulated enrolments to {folder}.")

@@ -1,0 +1,79 @@
+"""The commands that use and look after registered models."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stagewise.cli import options
+from stagewise.cli.options import app
+
+
+@app.command()
+def predict(
+    model: options.Reference,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="A .csv, .parquet, .xlsx or .html file.")],
+    as_of: options.AsOf = None,
+    reasons: Annotated[int, typer.Option(help="How many reasons to give for each person.")] = 0,
+    top: options.Top = None,
+    per_cohort: Annotated[bool, typer.Option("--per-cohort", help="Apply --top within each cohort.")] = False,
+    previous: Annotated[Path | None, typer.Option(help="The last list, to show each risk's change.")] = None,
+) -> None:
+    """Write each person's risk, from 0 to 1, and whether they are at risk."""
+    from stagewise.workflows import predict as workflow
+
+    wanted = workflow.ListOptions.parse(as_of, reasons, top, per_cohort)
+    table = workflow.write_predictions(workflow.load_scorer(model), data, wanted, out, previous)
+    print(f"Wrote {table.height:,} rows to {out}; {table['at_risk'].sum():,} are flagged as at risk.")
+
+
+@app.command()
+def evaluate(model: options.Reference, data: options.Data, top: options.Top = None) -> None:
+    """Measure a model on newly labelled data, with the challenger beside the champion."""
+    from stagewise.report.terminal import show_evaluation
+    from stagewise.workflows import evaluate as workflow
+
+    for result in workflow.evaluate(model, data, top):
+        show_evaluation(result)
+
+
+@app.command()
+def refresh(name: options.Name, data: options.Data, as_of: options.AsOf = None) -> None:
+    """Register a new term's cohort statistics as a new version, without retraining."""
+    from stagewise.workflows import refresh as workflow
+
+    print(workflow.refresh(name, data, as_of) or "The model knows every cohort in this data; nothing was registered.")
+
+
+@app.command()
+def promote(
+    name: options.Name, version: Annotated[str | None, typer.Argument(help="By default the challenger.")] = None
+) -> None:
+    """Make a version the champion. This is also the way to roll back."""
+    from stagewise.tracking import registry
+    from stagewise.tracking.store import opened_store
+
+    with opened_store() as store:
+        champion, before = registry.promote(store, name, version)
+    undo = f" To roll back: stagewise promote {name} {before}" if before not in (None, champion) else ""
+    print(f"Version {champion} of {name} is the champion.{undo}")
+
+
+@app.command()
+def prune(
+    name: options.Name,
+    everything: Annotated[bool, typer.Option("--all", help="Also remove the latest training's models.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
+) -> None:
+    """Remove old pool models, and the ids and labels in their runs. Registered stacks stay."""
+    from stagewise.tracking.pruning import Pruning
+    from stagewise.tracking.store import opened_store
+
+    with opened_store() as store:
+        pruning = Pruning.plan(store, name, everything)
+        print(pruning, flush=True)
+        if not dry_run and pruning.runs and (not sys.stdin.isatty() or typer.confirm("Go on?")):
+            pruning.carry_out()
+            print("Removed.")

@@ -1,0 +1,41 @@
+"""The application, and the options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer(
+    help="Predict who will drop out, fail or churn, with a stacked ensemble tracked in MLflow.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+RecipeName = Annotated[
+    str | None, typer.Argument(metavar="[RECIPE]", help="A YAML file or a shipped recipe. A plain table needs none.")
+]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.")]
+Reference = Annotated[str, typer.Argument(metavar="NAME|URI", help="NAME, NAME@alias, NAME/version or a model URI.")]
+Data = Annotated[Path, typer.Option(help="A table, or the folder of the recipe's files.")]
+OptionalData = Annotated[Path | None, typer.Option(help="A table, or the folder of the recipe's files.")]
+Target = Annotated[str | None, typer.Option(help="The column to predict.")]
+Positive = Annotated[list[str] | None, typer.Option(help="The target's value that means at risk. May be repeated.")]
+CutoffText = Annotated[str | None, typer.Option(help="The last day seen: 27, 2025-10-01, 13,27,41 or weekly.")]
+Person = Annotated[str | None, typer.Option(help="The column that says whose row it is.")]
+NewName = Annotated[str | None, typer.Option(help="The model's name. By default the recipe's, or the file's.")]
+Preset = Annotated[str | None, typer.Option(help="auto, kdd2015, marist or a YAML file.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe or the preset.")
+]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")]
+AsOf = Annotated[str | None, typer.Option(help="The last day that the data covers: a day number or a date.")]
+Top = Annotated[str | None, typer.Option(help="Flag as many people as advisers can contact: 200 or 10%.")]
+
+
+def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    from stagewise.config import parse_assignments
+    from stagewise.workflows.settings import as_overrides
+
+    return as_overrides(**options) | parse_assignments(assignments or ())

@@ -1,0 +1,82 @@
+"""The commands that fit models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stagewise.cli import options
+from stagewise.cli.options import app
+
+
+@app.command()
+def train(
+    recipe: options.RecipeName = None,
+    data: options.OptionalData = None,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    name: options.NewName = None,
+    budget: Annotated[float | None, typer.Option(metavar="SECONDS", help="For the whole command.")] = None,
+    preset: options.Preset = None,
+    cutoff: options.CutoffText = None,
+    person: options.Person = None,
+    time: Annotated[str | None, typer.Option(help="The column that orders a plain table's snapshots.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The models' seed. The folds stay the same.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="Labelled data that every model scores and none learns from.")
+    ] = None,
+    unlabelled: Annotated[Path | None, typer.Option(help="Further rows for the autoencoders.")] = None,
+    cluster: options.Cluster = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Train a stack, track every model in it, and register it. With no arguments, on simulated data."""
+    import psutil
+
+    from stagewise.report.terminal import show_training
+    from stagewise.workflows import train as workflow
+    from stagewise.workflows.settings import read_plan, read_recipe
+
+    changes = options.overrides(
+        assignments, target=target, positive=positive, name=name, budget=budget, preset=preset,
+        cutoff=cutoff, person=person, time=time, seed=seed,
+    )  # fmt: skip
+    checked, plan = read_recipe(recipe, data, changes), read_plan(recipe, data, changes)
+    sources, started = workflow.Sources(data, test, unlabelled), psutil.Process().create_time()
+    show_training(workflow.train(checked, plan, sources, cluster, started).summary, data)
+
+
+@app.command()
+def blend(name: options.Name) -> None:
+    """Blend again from the registry's pool. Needs no data, and trains no base model."""
+    from stagewise.report.terminal import show_training
+    from stagewise.workflows import blend as workflow
+
+    show_training(workflow.blend(name).summary)
+
+
+@app.command()
+def study(
+    recipe: options.RecipeName = None,
+    data: options.OptionalData = None,
+    seeds: Annotated[int, typer.Option(min=2, help="How many random splits.")] = 10,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    name: options.NewName = None,
+    preset: options.Preset = None,
+    cutoff: options.CutoffText = None,
+    person: options.Person = None,
+    cluster: options.Cluster = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Compare a grid of configurations over repeated splits; by default the Marist paper's."""
+    from stagewise.report.terminal import show_study
+    from stagewise.workflows import study as workflow
+    from stagewise.workflows.settings import read_plan, read_recipe
+    from stagewise.workflows.train import Sources
+
+    changes = options.overrides(
+        assignments, target=target, positive=positive, name=name, preset=preset, cutoff=cutoff, person=person
+    )
+    checked, plan = read_recipe(recipe, data, changes), read_plan(recipe, data, changes, preset="marist")
+    result = workflow.study(checked, plan, Sources(data), seeds, cluster)
+    show_study(result.aucs, result.correlations, result.run.link)

@@ -1,0 +1,137 @@
+"""Logistic regression with stepwise greedy forward selection: the blender."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
+from scipy.special import expit
+
+from stagewise.arrays import Floats, Ints
+from stagewise.features.matrix import Matrix
+from stagewise.learners.base import Learner
+from stagewise.learners.stopping import Stopping
+from stagewise.storage import stored
+
+# In log likelihood, about four standard errors: the best of many noise models stays below it.
+_EVIDENCE_OF_SIGNAL = 8.0
+
+
+@stored("blend_step")
+@dataclass(frozen=True)
+class Step:
+    column: str
+    added: bool  # or dropped, once later members had made it needless
+    log_loss: float
+
+
+@stored("blend")
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[str, float]  # by column name, so that the columns not chosen need never be computed
+    intercept: float
+    path: tuple[Step, ...]
+
+    def predict(self, rows: Matrix) -> Floats:
+        position = {column.name: index for index, column in enumerate(rows.columns)}
+        chosen = rows.values[:, [position[name] for name in self.weights]].astype(np.float64)
+        return expit(chosen @ np.fromiter(self.weights.values(), float) + self.intercept)
+
+
+@dataclass(frozen=True)
+class _Regression:
+    members: list[int]
+    design: Floats  # the members' columns, then ones
+    coefficients: Floats
+    risk: Floats
+    loss: float  # negative log likelihood
+    penalised_loss: float
+
+
+class Greedy(Learner):
+    """Adds the column that helps most and drops those that no longer help. All weights are positive."""
+
+    max_members: PositiveInt = 8
+    min_gain: NonNegativeFloat = 0.5  # in log likelihood, for a member to be worth its time at scoring
+    ridge: NonNegativeFloat = 20.0  # shares the weight among members that the data cannot tell apart
+
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Blend:
+        names = [column.name for column in rows.columns]
+        values = np.nan_to_num(rows.values)
+        squares = np.square(values)
+        current = base_rate = _regress(values, labels, [], self.ridge)
+        path, tried = [], set[int]()
+        while len(current.members) < self.max_members:
+            gains = _promised_gains(values, squares, labels, current, self.ridge)
+            gains[list(tried)] = 0
+            tried.add(best := int(gains.argmax()))
+            if gains[best] <= self.min_gain:
+                break
+            current = _regress(values, labels, [*current.members, best], self.ridge, current)
+            path.append(Step(names[best], True, current.loss / len(labels)))
+            while (needless := _needless_member(current, self.ridge, self.min_gain)) is not None:
+                current = _regress(values, labels, [m for m in current.members if m != needless], self.ridge, current)
+                path.append(Step(names[needless], False, current.loss / len(labels)))
+
+        if base_rate.loss - current.loss < _EVIDENCE_OF_SIGNAL:
+            # Any choice would be a choice among noise, so take the column that no label chose.
+            return Blend({names[0]: 1.0}, 0.0, ())
+        # The ridge also shrinks the sum, which a last free slope undoes: this is the calibration.
+        weights = current.coefficients[:-1]
+        slope, intercept = _regress((current.design[:, :-1] @ weights)[:, None], labels, [0], 0.1).coefficients
+        by_name = {
+            names[member]: float(slope * weight) for member, weight in zip(current.members, weights, strict=True)
+        }
+        return Blend(by_name, float(intercept), tuple(path))
+
+
+def _regress(
+    values: Floats, labels: Ints, members: list[int], ridge: float, start: _Regression | None = None
+) -> _Regression:
+    """Newton's method, from the coefficients of a similar regression."""
+    design = np.vstack([values[:, members].T, np.ones(len(labels))]).T
+    known = {} if start is None else dict(zip([*start.members, None], start.coefficients, strict=True))
+    coefficients = np.array([known.get(member, 0.0) for member in [*members, None]])
+    penalty = _penalty(len(members), ridge)
+
+    def at(coefficients: Floats) -> _Regression:
+        odds = design @ coefficients
+        loss = float(np.sum(np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))) - odds @ labels)
+        return _Regression(members, design, coefficients, expit(odds), loss, loss + penalty @ coefficients**2 / 2)
+
+    current = at(coefficients)
+    for _ in range(50):
+        gradient = (labels - current.risk) @ design - penalty * current.coefficients
+        step = np.linalg.solve(_curvature(current, ridge), gradient)
+        if gradient @ step < 1e-3:
+            break
+        while (moved := at(current.coefficients + step)).penalised_loss > current.penalised_loss:
+            step /= 2
+        current = moved
+    return current
+
+
+def _penalty(members: int, ridge: float) -> Floats:
+    return np.append(np.full(members, ridge), 0.0) + 1e-9
+
+
+def _curvature(fitted: _Regression, ridge: float) -> Floats:
+    weighted = fitted.design.T * (fitted.risk * (1 - fitted.risk))
+    return weighted @ fitted.design + np.diag(_penalty(len(fitted.members), ridge))
+
+
+def _promised_gains(values: Floats, squares: Floats, labels: Ints, fitted: _Regression, ridge: float) -> Floats:
+    """Rao's score test for every column at once, in place of one regression each."""
+    variance = (fitted.risk * (1 - fitted.risk)).astype(values.dtype)
+    slope = (labels - fitted.risk).astype(values.dtype) @ values
+    overlap = (fitted.design.T * variance).astype(values.dtype) @ values
+    explained = np.sum(overlap * np.linalg.solve(_curvature(fitted, ridge), overlap), axis=0)
+    return np.maximum(slope, 0) ** 2 / (2 * (np.maximum(variance @ squares - explained, 1e-9) + ridge))
+
+
+def _needless_member(fitted: _Regression, ridge: float, min_gain: float) -> int | None:
+    """The member that is missed least by Wald's test, if it has a negative weight or is not missed enough."""
+    if not fitted.members:
+        return None
+    weights = fitted.coefficients[:-1]
+    worth = np.sign(weights) * weights**2 / (2 * np.diag(np.linalg.inv(_curvature(fitted, ridge)))[:-1])
+    return fitted.members[int(worth.argmin())] if worth.min() <= min_gain else None

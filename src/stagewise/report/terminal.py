@@ -1,0 +1,136 @@
+"""What the commands print when they finish."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from stagewise.evaluation.audit import Group
+from stagewise.evaluation.metrics import Estimate
+from stagewise.report.content import ModelResult, NextTerm
+
+_LEADERS = 10
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    models: Sequence[ModelResult]  # at the earliest cutoff, best first
+    served: str
+    auc_by_cutoff: dict[str, float]
+    next_term: NextTerm | None
+    simulated: bool
+    registration: str  # in words
+    reference: str  # NAME@alias
+    link: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's results on labelled data at one cutoff."""
+
+    cutoff: object
+    rows: int
+    auc: Estimate
+    measures: dict[str, float]
+    groups: list[Group]
+    challenger_gain: Estimate | None
+
+
+def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
+    models = summary.models
+    served = next(model for model in models if model.name == summary.served)
+    members = sorted(
+        (model for model in models if model.name in served.members), key=lambda model: -(model.weight or 0)
+    )
+    _print_models(f"Leaderboard: the best {min(_LEADERS, len(models))} of {len(models)} models", models[:_LEADERS])
+    _print_stages(models)
+    _print_models(f"Members of {served.name}, which is served", members, with_weights=True)
+    print()
+    if ahead := summary.next_term:
+        print(f"Next-term AUC {_with_interval(ahead.auc)}: {ahead.term}, from earlier terms alone. Expect this in use.")
+    held_out = f"; held-out AUC {served.test_auc:.4f}" if served.test_auc else ""
+    print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")
+    if len(summary.auc_by_cutoff) > 1:
+        print("By cutoff: " + ", ".join(f"{day} {auc:.3f}" for day, auc in summary.auc_by_cutoff.items()) + ".")
+    reference = summary.reference
+    commands = {
+        "Runs and report": f"{summary.link}" + (" (after `mlflow ui`)" if "127.0.0.1:5000" in summary.link else ""),
+        "Predict": shlex.join(
+            [
+                "stagewise",
+                "predict",
+                reference.removesuffix("@champion"),
+                "--data",
+                str(data or "DATA"),
+                "--out",
+                "risk.csv",
+            ]
+        ),
+        "Serve": shlex.join(
+            ["mlflow", "models", "serve", "-m", f"models:/{reference}", "--env-manager", "local", "-p", "5001"]
+        ),
+    }
+    print(summary.registration, "", *(f"{what + ':':<17}{command}" for what, command in commands.items()), sep="\n")
+
+
+def show_study(aucs: pl.DataFrame, correlations: pl.DataFrame, link: str) -> None:
+    _print_table("Mean AUC on part C", aucs.columns, aucs.rows())
+    _print_table("Correlation of the base models' probabilities", correlations.columns, correlations.rows())
+    print(f"\nRuns and tables: {link}")
+
+
+def show_evaluation(result: Evaluation) -> None:
+    day = "" if result.cutoff is None else f", with data up to {result.cutoff}"
+    measures = [(name.replace("_", " "), value) for name, value in result.measures.items()]
+    _print_table(f"{result.rows:,} rows{day}", ["measure", "value"], [("AUC", _with_interval(result.auc)), *measures])
+    if gain := result.challenger_gain:
+        verdict = "it is better" if gain.low > 0 else "it is worse" if gain.high < 0 else "that is within noise"
+        print(f"The challenger's AUC less the champion's is {_with_interval(gain)}: {verdict}.")
+    findings = [(group, finding) for group in result.groups for finding in group.findings]
+    for group, finding in findings:
+        print(f"Audit: {group.column} {group.name} is {finding}.")
+    if result.groups and not findings:
+        print("Audit: no group that is large enough to judge fares clearly worse.")
+
+
+def _print_stages(models: Sequence[ModelResult]) -> None:
+    rows, best_so_far = [], None
+    for stage in sorted({model.stage for model in models}):
+        own = [model for model in models if model.stage == stage]
+        gain = None if best_so_far is None else f"{own[0].cv_auc - best_so_far:+.5f}"
+        rows.append((stage, len(own), own[0].cv_auc, gain, own[0].test_auc))
+        best_so_far = max(own[0].cv_auc, best_so_far or 0)
+    _print_table("Stages", ["stage", "models", "best CV AUC", "gain", "its held-out AUC"], rows)
+
+
+def _print_models(title: str, models: Sequence[ModelResult], with_weights: bool = False) -> None:
+    rows = [(m.name, m.stage, m.family, m.cv_auc, m.test_auc, m.weight if with_weights else None) for m in models]
+    _print_table(title, ["model", "stage", "family", "CV AUC", "held-out AUC", "weight"], rows)
+
+
+def _print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that are blank throughout are left out, and no text is read as markup."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    used = [place for place in range(len(header)) if any(row[place] for row in cells)]
+    columns = [Column(Text(header[place]), justify="right" if place else "left") for place in used]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in cells:
+        table.add_row(*(Text(row[place]) for place in used))
+    print(f"\n{title}")
+    Console(width=200).print(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return f"{estimate.value:.4f} (95% interval {estimate.low:.4f} to {estimate.high:.4f})"

@@ -1,0 +1,107 @@
+"""What all models under one pool key share, so that they can be blended and served without the data."""
+
+import functools
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Ints
+from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.evaluation.drift import Profile
+from stagewise.evaluation.reasons import Explainer
+from stagewise.features.autoencoder import Autoencoder
+from stagewise.features.featurizer import Featurizer
+from stagewise.features.matrix import Matrix
+from stagewise.hashing import fingerprint
+from stagewise.recipe import Recipe
+from stagewise.stacking.fitting import Problem
+from stagewise.stacking.inputs import with_learned_features
+from stagewise.stacking.plan import Plan
+from stagewise.stacking.split import Split, make_split
+from stagewise.storage import stored
+
+
+@stored("basis")
+@dataclass(frozen=True)
+class Basis:
+    data_fingerprint: str  # of the rows, their labels and every feature value
+    recipe: dict[str, Any]
+    cutoff: Cutoff
+    without: tuple[str, ...]
+    recall: float | None  # that the threshold must reach
+    keys_parquet: bytes
+    labels: Ints
+    persons: Ints
+    split: Split
+    featurizer: Featurizer
+    autoencoders: tuple[Autoencoder, ...]
+    explainer: Explainer
+    profile: Profile
+
+    @functools.cached_property
+    def keys(self) -> pl.DataFrame:
+        return pl.read_parquet(self.keys_parquet)
+
+    @functools.cached_property
+    def pool_key(self) -> str:
+        """Models are blended or compared only under one key, or one that saw a leaking column would always win."""
+        definition = {key: value for key, value in self.recipe.items() if key not in ("name", "audit", "show")}
+        split = self.split
+        return fingerprint(
+            self.data_fingerprint, definition, self.cutoff, self.without, split.parts, split.folds, split.first_half
+        )
+
+    def under(self, plan: Plan) -> "Basis":
+        """The same rows and features, split and limited as another plan says."""
+        return replace(self, split=_split(self.labels, self.persons, plan), without=tuple(sorted(plan.without)))
+
+
+def prepare(
+    recipe: Recipe, plan: Plan, cutoff: Cutoff, training: Dataset, test: Dataset | None, unlabelled: Sequence[Dataset]
+) -> tuple[Basis, Problem]:
+    """Fit everything that needs no model. Test rows follow the training rows, and teach nothing."""
+    assert training.labels is not None
+    featurizer, features = Featurizer.fit(training)
+    keys, labels = training.keys, training.labels
+    persons = np.arange(len(training)) if training.persons is None else training.persons
+    split = _split(labels, persons, plan)
+    explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
+
+    autoencoders: tuple[Autoencoder, ...] = ()
+    if plan.autoencoders:
+        examples = functools.reduce(Matrix.above, map(featurizer.transform, unlabelled), features)
+        autoencoders = tuple(Autoencoder.fit(examples, settings, plan.split_seed) for settings in plan.autoencoders)
+    if test is not None:
+        assert test.labels is not None
+        features, split = features.above(featurizer.transform(test)), split.with_test_rows(len(test))
+        keys, labels = pl.concat([keys, test.keys], how="diagonal_relaxed"), np.concatenate([labels, test.labels])
+        persons = np.concatenate([persons, persons.max() + 1 + np.arange(len(test))])
+    features = with_learned_features(features, autoencoders)
+
+    keys.write_parquet(keys_parquet := io.BytesIO())
+    columns = [(column.name, column.levels) for column in features.columns]
+    items = () if features.items is None else (features.items.indptr, features.items.indices, features.items.data)
+    basis = Basis(
+        data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items),
+        recipe=recipe.model_dump(mode="json", by_alias=True, exclude_defaults=True),
+        cutoff=cutoff,
+        without=tuple(sorted(plan.without)),
+        recall=plan.flag.recall,
+        keys_parquet=keys_parquet.getvalue(),
+        labels=labels,
+        persons=persons,
+        split=split,
+        featurizer=featurizer,
+        autoencoders=autoencoders,
+        explainer=explainer,
+        profile=profile,
+    )
+    return basis, Problem(features, labels, persons)
+
+
+def _split(labels: Ints, persons: Ints, plan: Plan) -> Split:
+    return make_split(labels, persons, plan.folds, plan.split_seed, plan.protocol)

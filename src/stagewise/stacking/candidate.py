@@ -1,0 +1,56 @@
+"""A model before it is fitted (a trial) and after (a candidate for the stack)."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from stagewise.arrays import Floats
+from stagewise.hashing import code_fingerprint, fingerprint
+from stagewise.stacking.plan import ModelSpec
+from stagewise.storage import stored
+
+
+@stored("card")
+@dataclass(frozen=True)
+class Card:
+    """What the pool says of a fitted model."""
+
+    id: str
+    trial_id: str
+    name: str
+    stage: int
+    document: dict[str, Any]  # of its `ModelSpec`
+    seed: int
+    inputs: tuple[str, ...]  # ids of the earlier models that it needs
+    reads_items: bool  # itself or through its inputs
+    cv_auc: float
+    test_auc: float | None
+    seconds: float  # of one core
+    hurried_to: float | None  # the seconds per fit that it had, if they were too few for all its rows or rounds
+    weights: dict[str, float] | None = None  # of a blend's inputs
+
+    @property
+    def family(self) -> str:
+        return str(self.document["family"])
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    card: Card
+    risk: Floats  # out of fold on its stage's rows, and predicted ahead on all others
+
+
+@dataclass(frozen=True)
+class Trial:
+    spec: ModelSpec
+    stage: int
+    seeds: tuple[int, ...]
+    refit: bool
+    inputs: tuple[Candidate, ...] = ()
+
+    @functools.cached_property
+    def id(self) -> str:
+        """Equal for trials that give the same model under one pool key."""
+        settings = self.spec.model_dump(exclude={"name", "inputs"})
+        inputs = [each.card.id for each in self.inputs]
+        return fingerprint(settings, self.stage, self.seeds, self.refit, inputs, code_fingerprint())

@@ -1,0 +1,183 @@
+"""Turns trials into candidates. Base models and every later stage go through here alike."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stagewise import storage
+from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.metrics import auc
+from stagewise.hashing import fingerprint
+from stagewise.learners.greedy import Blend
+from stagewise.stacking.budget import Budget, affordable_rows
+from stagewise.stacking.candidate import Candidate, Card, Trial
+from stagewise.stacking.fitting import Fitted, Job, Problem, run_job
+from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns
+from stagewise.stacking.split import Split
+from stagewise.stacking.workers import Workers
+
+# A learner that meets the deadline still has to predict and pack its model.
+_GRACE = 0.3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    trial: Trial
+    seconds_per_fit: float = math.inf
+
+
+@dataclass(frozen=True)
+class Success:
+    trial: Trial
+    candidate: Candidate
+    fits: tuple[bytes, ...]
+    seed_risks: dict[int, Floats]
+    max_rows: int | None
+    rounds_run: list[int | None]
+    blend: Blend | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    trial: Trial
+    reason: str
+
+
+def cross_fit(
+    propose: Callable[[], Proposal | None],
+    problem: Problem,
+    split: Split,
+    workers: Workers,
+    budget: Budget,
+    has_result: Callable[[], bool],
+) -> Iterator[Success | Failure]:
+    """Fit what is proposed, keeping every worker busy, until the budget ends or nothing runs and nothing is proposed.
+
+    No budget ends it before there is a result.
+    """
+    running: list[_Running] = []
+    grace = Budget(budget.deadline + _GRACE)
+
+    def has_room() -> bool:
+        if not budget.remaining:
+            return not running and not has_result()
+        return sum(len(each.pending) for each in running) <= workers.count
+
+    while True:
+        while has_room() and (proposal := propose()):
+            running.append(_Running(proposal, problem, split, workers, budget))
+        if not running:
+            return
+        if not any(each.done for each in running):
+            timeout = grace.remaining if has_result() and math.isfinite(grace.deadline) else None
+            pending = [future for each in running for future in each.pending]
+            if pending and not wait(pending, timeout, FIRST_COMPLETED).done:
+                break
+        for each in [each for each in running if each.done]:
+            running.remove(each)
+            yield each.outcome()
+    for each in running:
+        each.cancel()
+    workers.interrupt()
+
+
+class _Running:
+    """The fits of one trial: each fold for each seed, then a refit on all rows if the trial has one."""
+
+    def __init__(self, proposal: Proposal, problem: Problem, split: Split, workers: Workers, budget: Budget) -> None:
+        self._trial = trial = proposal.trial
+        self._problem, self._workers = problem, workers
+        columns = len(trial.inputs) or len(wanted_columns(trial.spec, problem.features.columns))
+        fitting_rows = int(split.fitting(trial.stage).sum() * (1 - 1 / split.fold_count))
+        self._job = Job(
+            trial.spec,
+            trial.stage,
+            trial.seeds[0],
+            split,
+            fold=None,
+            predictions=predictions_matrix({c.card.id: c.risk for c in trial.inputs}) if trial.inputs else None,
+            max_rows=affordable_rows(proposal.seconds_per_fit, fitting_rows, columns),
+            seconds=proposal.seconds_per_fit,
+            deadline=budget.deadline,
+        )
+        self._folds = {
+            seed: [self._submit(seed=seed, fold=f, predicts_ahead=not trial.refit) for f in range(split.fold_count)]
+            for seed in trial.seeds
+        }
+        self._refits: dict[int, Future[Fitted]] = {}
+
+    @property
+    def pending(self) -> list[Future[Fitted]]:
+        return [future for future in self._futures() if not future.done()]
+
+    @property
+    def done(self) -> bool:
+        if self._error():
+            return True
+        if self.pending:
+            return False
+        if self._trial.refit and not self._refits and not self._error():
+            self._refits = {s: self._submit(seed=s, max_rounds=_refit_rounds(f)) for s, f in self._folds.items()}
+            return self.done
+        return True
+
+    def cancel(self) -> None:
+        for future in self._futures():
+            future.cancel()
+
+    def outcome(self) -> Success | Failure:
+        trial = self._trial
+        if error := self._error():
+            self.cancel()
+            return Failure(trial, f"{type(error).__name__}: {error}")
+        seed_risks = {seed: self._joined_risk(seed) for seed in trial.seeds}
+        risk = mean_risk(list(seed_risks.values())).astype(np.float32)
+        fitted = [future.result() for future in self._futures()]
+        kept = [future.result() for future in self._refits.values()] or fitted
+        blend = storage.loads(kept[0].fit, trial.spec.name).model if trial.spec.family == "greedy" else None
+        inputs = [each.card for each in trial.inputs if blend is None or each.card.id in blend.weights]
+        hurried, rounds_run = any(each.hurried for each in fitted), [each.rounds_run for each in fitted]
+        split, labels = self._job.split, self._problem.labels
+        card = Card(
+            id=fingerprint(trial.id, self._job.max_rows, rounds_run) if hurried else trial.id,
+            trial_id=trial.id,
+            name=trial.spec.name,
+            stage=trial.stage,
+            document=trial.spec.model_dump(),
+            seed=trial.seeds[0],
+            inputs=tuple(each.id for each in inputs),
+            reads_items=bool(trial.spec.settings.get("items")) or any(each.reads_items for each in inputs),
+            cv_auc=auc(labels[split.fitting(trial.stage)], risk[split.fitting(trial.stage)]),
+            test_auc=_test_auc(labels[split.test], risk[split.test]),
+            seconds=sum(each.seconds for each in fitted),
+            hurried_to=self._job.seconds if hurried else None,
+            weights=blend and blend.weights,
+        )
+        fits = tuple(each.fit for each in kept)
+        return Success(trial, Candidate(card, risk), fits, seed_risks, self._job.max_rows, rounds_run, blend)
+
+    def _joined_risk(self, seed: int) -> Floats:
+        folds = [future.result().risk for future in self._folds[seed]]
+        ahead = self._refits[seed].result().risk if self._refits else mean_risk(folds)
+        return np.where(self._job.split.fitting(self._trial.stage), np.choose(self._job.split.folds, folds), ahead)
+
+    def _submit(self, **changes: int | None) -> Future[Fitted]:
+        return self._workers.submit(run_job, replace(self._job, **changes))  # type: ignore[arg-type]
+
+    def _futures(self) -> list[Future[Fitted]]:
+        return [*(future for folds in self._folds.values() for future in folds), *self._refits.values()]
+
+    def _error(self) -> BaseException | None:
+        return next((f.exception() for f in self._futures() if f.done() and f.exception()), None)
+
+
+def _refit_rounds(folds: Sequence[Future[Fitted]]) -> int | None:
+    rounds = [count for future in folds if (count := future.result().rounds) is not None]
+    return max(round(np.mean(rounds)), 1) if rounds else None
+
+
+def _test_auc(labels: Ints, risk: Floats) -> float | None:
+    return auc(labels, risk) if 0 < labels.sum() < len(labels) else None

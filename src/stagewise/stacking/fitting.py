@@ -1,0 +1,104 @@
+"""One fit of one model: the unit of work that a worker does."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from stagewise import storage
+from stagewise.arrays import Floats, Ints
+from stagewise.features.matrix import Matrix
+from stagewise.learners.base import Model
+from stagewise.learners.stopping import HeldOut, Stopping
+from stagewise.stacking.inputs import Preparation, model_inputs
+from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.split import Split
+
+_ROWS_PER_BLOCK = 50_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every fit shares. It goes to each worker once."""
+
+    features: Matrix
+    labels: Ints
+    persons: Ints
+
+
+@storage.stored("fit")
+@dataclass(frozen=True)
+class Fit:
+    preparation: Preparation
+    model: Model
+
+    def predict(self, rows: Matrix) -> Floats:
+        return self.model.predict(self.preparation.transform(rows))
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: ModelSpec
+    stage: int
+    seed: int
+    split: Split
+    fold: int | None  # held out; None fits on all of the stage's rows
+    predictions: Matrix | None = None  # of earlier models, for a later stage
+    predicts_ahead: bool = True
+    max_rows: int | None = None
+    max_rounds: int | None = None
+    seconds: float = math.inf
+    deadline: float = math.inf
+
+
+@dataclass(frozen=True)
+class Fitted:
+    fit: bytes  # a packed `Fit`, so that the process that tracks it need not load the learner's library
+    risk: Floats  # for every row; NaN where the job predicts nothing
+    rounds: int | None
+    rounds_run: int | None
+    hurried: bool
+    seconds: float
+
+
+def run_job(problem: Problem, job: Job) -> Fitted:
+    started = time.time()
+    features, labels = problem.features, problem.labels
+    in_stage = job.split.fitting(job.stage)
+    in_fold = in_stage & (job.split.folds == job.fold)
+    fitting, held_out = np.flatnonzero(in_stage & ~in_fold), np.flatnonzero(in_fold)
+    sample = _sample(fitting, labels, job.max_rows, job.seed)
+    # Watching costs a prediction per round, so it is cut in proportion.
+    watched = _sample(held_out, labels, job.max_rows and job.max_rows // 4, job.seed)
+    inputs = model_inputs(job.spec.extras, features, job.predictions)
+
+    preparation, prepared = Preparation.fit(
+        job.spec, inputs.take(sample), labels[sample], problem.persons[sample], job.seed
+    )
+    stopping = Stopping(max_rounds=job.max_rounds, deadline=min(job.deadline, started + job.seconds))
+    if len(watched):
+        watched_rows = preparation.transform(inputs.take(watched))
+        stopping.held_out = HeldOut(watched_rows, labels[watched], job.split.first_half[watched])
+    fit = Fit(preparation, job.spec.learner.fit(prepared, labels[sample], job.seed, stopping))
+    hurried = len(sample) < len(fitting) or (stopping.rounds is not None and stopping.out_of_time)
+
+    risk = np.full(len(labels), np.nan, dtype=np.float32)
+    if stopping.held_out_risk is not None:
+        risk[watched] = stopping.held_out_risk
+    left = np.flatnonzero(np.isnan(risk) & (in_fold | (~in_stage & job.predicts_ahead)))
+    for start in range(0, len(left), _ROWS_PER_BLOCK):
+        block = left[start : start + _ROWS_PER_BLOCK]
+        risk[block] = fit.predict(inputs.take(block))
+    if not np.isfinite(risk[left]).all():
+        raise ArithmeticError(f"{job.spec.family} predicted something that is not a number")
+    return Fitted(storage.dumps(fit), risk, stopping.rounds, stopping.rounds_run, hurried, time.time() - started)
+
+
+def _sample(rows: Ints, labels: Ints, limit: int | None, seed: int) -> Ints:
+    """At most `limit` of the rows, with each class in proportion and none lost."""
+    if limit is None or len(rows) <= limit:
+        return rows
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    classes = (shuffled[labels[shuffled] == label] for label in (0, 1))
+    return np.sort(np.concatenate([each[: math.ceil(len(each) * limit / len(rows))] for each in classes]))

@@ -1,0 +1,90 @@
+"""How the stack would have done on the latest term, had it learned from the earlier ones alone."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from stagewise.arrays import Floats, Mask
+from stagewise.data.dataset import Dataset
+from stagewise.evaluation.metrics import Estimate, auc_estimate
+from stagewise.learners.greedy import Greedy
+from stagewise.learners.stopping import Stopping
+from stagewise.stacking.budget import Budget, affordable_rows
+from stagewise.stacking.candidate import Candidate, Card
+from stagewise.stacking.fitting import Job, Problem, run_job
+from stagewise.stacking.inputs import predictions_matrix
+from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.split import Split
+from stagewise.stacking.stack import lineage
+from stagewise.stacking.workers import Workers
+
+_MIN_ROWS_PER_CLASS = 10
+
+
+def has_next_term(people: Dataset, split: Split) -> bool:
+    """Whether both the latest term and those before it hold enough of each outcome."""
+    if people.periods is None or people.labels is None:
+        return False
+    latest = _latest(people, split)
+    sides = [latest, split.fitting(0) & ~latest, split.fitting(1) & ~latest]
+    counts = [np.bincount(people.labels[side[: len(people)]], minlength=2) for side in sides]
+    return bool(np.min(counts) >= _MIN_ROWS_PER_CLASS)
+
+
+def estimate_next_term(
+    top: Card,
+    pool: Sequence[Candidate],
+    people: Dataset,
+    problem: Problem,
+    split: Split,
+    workers: Workers,
+    budget: Budget,
+) -> tuple[str, Estimate]:
+    """The latest term's name, and its AUC."""
+    assert people.periods
+    latest = _latest(people, split)
+    risk = _predict_latest(top, pool, latest, problem, split, workers, budget)
+    term = people.periods.levels[people.periods.codes.max()]
+    return term, auc_estimate(problem.labels[latest], risk, problem.persons[latest])
+
+
+def _latest(people: Dataset, split: Split) -> Mask:
+    assert people.periods
+    return np.pad(people.periods.codes == people.periods.codes.max(), (0, len(split.parts) - len(people)))
+
+
+def _predict_latest(
+    top: Card, pool: Sequence[Candidate], latest: Mask, problem: Problem, split: Split, workers: Workers, budget: Budget
+) -> Floats:
+    """The risks of the `latest` rows, from the models under `top` fitted again without them."""
+    split = split.holding_out(latest)
+    cards = {each.card.id: each.card for each in pool}
+    risks = {each.card.id: each.risk for each in pool}
+
+    blend, tops = None, [top]
+    if top.family == "greedy":  # it chooses again, since the latest labels had a say in its members
+        earlier = split.fitting(top.stage)
+        offered = {id_: risks[id_][earlier] for id_, c in cards.items() if c.stage < top.stage and not c.reads_items}
+        blend = Greedy().fit(predictions_matrix(offered), problem.labels[earlier], 0, Stopping())
+        tops = [cards[id_] for id_ in blend.weights]
+
+    needed = lineage(tops, cards)
+    seconds = budget.remaining * min(workers.count / len(needed), 1) * 1.5
+    for _, stage in groupby(needed, key=lambda card: card.stage):
+        fits = {}
+        for card in sorted(stage, key=lambda card: -card.seconds):
+            job = Job(
+                ModelSpec.parse(card.document),
+                card.stage,
+                card.seed,
+                split,
+                fold=0,  # of the earlier terms, to stop on
+                predictions=predictions_matrix({id_: risks[id_] for id_ in card.inputs}) if card.inputs else None,
+                max_rows=affordable_rows(seconds, int((~latest).sum()), len(card.inputs or problem.features.columns)),
+                seconds=max(seconds, 0.5),
+            )
+            fits[card.id] = workers.submit(run_job, job)
+        risks |= {id_: np.where(latest, fit.result().risk, risks[id_]) for id_, fit in fits.items()}
+    ahead = {card.id: risks[card.id][latest] for card in tops}
+    return ahead[top.id] if blend is None else blend.predict(predictions_matrix(ahead))

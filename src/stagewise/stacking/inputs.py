@@ -1,0 +1,106 @@
+"""What one model is shown: its feature sets or earlier models' predictions, prepared inside each fold."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from stagewise.arrays import Floats, Ints
+from stagewise.features.autoencoder import Autoencoder
+from stagewise.features.engineered import Engineered
+from stagewise.features.matrix import Column, Matrix
+from stagewise.features.selection import important_columns
+from stagewise.stacking.plan import ModelSpec
+from stagewise.storage import stored
+
+PREDICTIONS = "predictions"
+LEARNED_SETS = ("deep_stack", "bottleneck")
+
+# A forest's flat 0 or 1 would otherwise be an outlier that decides a blend.
+_MIN_RISK = 1e-5
+_PERCENTILES = np.linspace(0, 1, 101)
+
+
+def log_odds(risk: Floats) -> Floats:
+    clipped = np.clip(np.asarray(risk, dtype=np.float64), _MIN_RISK, 1 - _MIN_RISK)
+    return np.log(clipped / (1 - clipped))
+
+
+def mean_risk(risks: Sequence[Floats]) -> Floats:
+    return risks[0] if len(risks) == 1 else expit(log_odds(np.array(risks)).mean(axis=0))
+
+
+def predictions_matrix(risks: Mapping[str, Floats]) -> Matrix:
+    """Earlier models' predictions as log odds, in columns named by their ids."""
+    values = np.empty((len(next(iter(risks.values()))), len(risks)), dtype=np.float32, order="F")
+    for index, risk in enumerate(risks.values()):
+        values[:, index] = log_odds(risk)
+    return Matrix(values, tuple(Column(id_, id_, PREDICTIONS, id_) for id_ in risks))
+
+
+def with_learned_features(features: Matrix, autoencoders: Sequence[Autoencoder]) -> Matrix:
+    return functools.reduce(Matrix.beside, [each.transform(features) for each in autoencoders], features)
+
+
+def model_inputs(extras: Sequence[str], features: Matrix, predictions: Matrix | None) -> Matrix:
+    if predictions is None:
+        return features
+    return predictions.beside(features) if "predictors" in extras else predictions
+
+
+def wanted_columns(spec: ModelSpec, columns: tuple[Column, ...]) -> list[int]:
+    def wanted(feature_set: str) -> bool:
+        listed = feature_set not in LEARNED_SETS if spec.features is None else feature_set in spec.features
+        return feature_set == PREDICTIONS or (listed and feature_set not in spec.without)
+
+    return [index for index, column in enumerate(columns) if wanted(column.feature_set)]
+
+
+@stored("preparation")
+@dataclass(frozen=True)
+class Preparation:
+    columns: Ints | None  # None keeps all
+    percentiles: Floats | None = None  # of each earlier model's predictions, so that one row has a rank alone
+    classes: bool = False
+    engineered: Engineered | None = None
+
+    @staticmethod
+    def fit(spec: ModelSpec, rows: Matrix, labels: Ints, persons: Ints, seed: int) -> tuple["Preparation", Matrix]:
+        """Also returns the rows prepared for fitting, whose target encodings never saw their own labels."""
+        columns = np.array(wanted_columns(spec, rows.columns))
+        if spec.select and spec.select < len(columns):
+            columns = np.sort(columns[important_columns(rows.select(columns), labels, spec.select, seed)])
+        percentiles = None
+        if "ranks" in spec.extras:
+            percentiles = np.quantile(_predictions_in(rows.select(columns)).values, _PERCENTILES, axis=0).T
+        keeps_all = len(columns) == len(rows.columns)
+        preparation = Preparation(None if keeps_all else columns, percentiles, "classes" in spec.extras)
+        prepared = preparation.transform(rows)
+        if not spec.engineered:
+            return preparation, prepared
+        engineered, widened = Engineered.fit(prepared, labels, persons, seed)
+        return replace(preparation, engineered=engineered), widened
+
+    def transform(self, rows: Matrix) -> Matrix:
+        if self.columns is not None:
+            rows = rows.select(self.columns)
+        if self.percentiles is not None:
+            earlier = _predictions_in(rows)
+            pairs = zip(earlier.values.T, self.percentiles, strict=True)
+            ranks = np.column_stack([np.interp(odds, knots, _PERCENTILES) for odds, knots in pairs])
+            rows = rows.beside(_derived(earlier, "rank", ranks))
+        if self.classes:
+            earlier = _predictions_in(rows)
+            rows = rows.beside(_derived(earlier, "class", earlier.values > 0))
+        return rows if self.engineered is None else self.engineered.transform(rows)
+
+
+def _predictions_in(rows: Matrix) -> Matrix:
+    return rows.select([index for index, column in enumerate(rows.columns) if column.feature_set == PREDICTIONS])
+
+
+def _derived(earlier: Matrix, kind: str, values: np.ndarray) -> Matrix:
+    columns = tuple(replace(each, name=f"{kind} of {each.name}", feature_set=kind) for each in earlier.columns)
+    return Matrix(values.astype(np.float32), columns)

@@ -1,0 +1,121 @@
+"""From raw rows to risks: the model that is registered and served."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats
+from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.export import Export
+from stagewise.errors import StagewiseError
+from stagewise.evaluation.drift import Drift, Profile
+from stagewise.evaluation.reasons import Explainer
+from stagewise.features.featurizer import Featurizer
+from stagewise.features.matrix import Column, Matrix
+from stagewise.recipe import Recipe
+from stagewise.stacking.candidate import Card
+from stagewise.stacking.stack import Stack
+from stagewise.storage import stored
+
+MAX_REASONS = 10
+
+
+@dataclass(frozen=True)
+class Scored:
+    people: Dataset
+    table: pl.DataFrame  # `risk`, `at_risk` and any reasons
+    features: Matrix
+    predictor: "Predictor"
+
+    def listed(self, with_shown: bool) -> pl.DataFrame:
+        """Who each row is, its score, and the last day that went into it."""
+        people = self.people
+        shown = people.show if with_shown and people.show is not None else ()
+        last_day = () if people.last_day is None else [people.last_day.alias("last_day")]
+        own = [*self.table[:, :2], *last_day, *self.table[:, 2:]]
+        taken = {column.name for column in own}
+        who = {column.name: column for column in (*people.keys, *shown)}
+        return pl.DataFrame([*(c.alias(f"{name} (input)") if name in taken else c for name, c in who.items()), *own])
+
+    def drift(self) -> list[Drift]:
+        risks = risk_matrix(self.table["risk"].to_numpy())
+        return self.predictor.profile.compare(self.features) + self.predictor.risk_profile.compare(risks)
+
+
+@stored("predictor")
+@dataclass(frozen=True)
+class Predictor:
+    """Everything needed to score at one cutoff."""
+
+    cutoff: Cutoff
+    pool_key: str
+    featurizer: Featurizer
+    stack: Stack
+    top: str
+    top_for_new_cohorts: str  # whose items no model has seen
+    threshold: float
+    explainer: Explainer
+    profile: Profile
+    risk_profile: Profile
+
+    @property
+    def card(self) -> Card:
+        return self.stack.members[self.top].card
+
+    def score(self, people: Dataset, reasons: int = 0) -> Scored:
+        features = self.featurizer.transform(people)
+        typical = self.featurizer.typical(people) if reasons else features
+        risk, texts = np.empty(len(people)), np.full((reasons, len(people)), None)
+        for top, rows in self._rows_by_top(people).items():
+            own = features if len(rows) == len(people) else features.take(rows)
+            risk[rows] = self.stack.predict(top, own)
+            if reasons:
+                score = functools.partial(self.stack.predict, top, rough=True)
+                found = self.explainer.reasons(score, own, typical.take(rows), reasons)
+                for row, its_reasons in zip(rows, found, strict=True):
+                    texts[: len(its_reasons), row] = [reason.text for reason in its_reasons]
+        why = {f"reason_{place + 1}": pl.Series(each.tolist(), dtype=pl.String) for place, each in enumerate(texts)}
+        return Scored(people, pl.DataFrame({"risk": risk, "at_risk": risk >= self.threshold, **why}), features, self)
+
+    def _rows_by_top(self, people: Dataset) -> dict[str, np.ndarray]:
+        if self.top == self.top_for_new_cohorts:
+            return {self.top: np.arange(len(people))}
+        familiar = self.featurizer.familiar(people)
+        return {self.top: np.flatnonzero(familiar), self.top_for_new_cohorts: np.flatnonzero(~familiar)}
+
+
+@stored("scorer")
+@dataclass(frozen=True)
+class Scorer:
+    recipe_document: dict[str, Any]
+    predictors: tuple[Predictor, ...]  # earliest cutoff first
+    padded_keys: tuple[str, ...]  # key columns with values such as "007", which must be read as text
+
+    @functools.cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.parse(self.recipe_document)
+
+    @property
+    def cv_auc(self) -> float:
+        return float(np.mean([each.card.cv_auc for each in self.predictors]))
+
+    def warm_up(self) -> None:
+        """Unpack every model now, so that no request waits for it."""
+        for predictor in self.predictors:
+            for member in predictor.stack.members.values():
+                member.fits(rough=False)
+
+    def score(self, export: Export, as_of: Cutoff = None, reasons: int = 0) -> tuple[list[Scored], dict[int, str]]:
+        """Score each cohort at the latest cutoff it has reached. Also says, by position, who is not scored and why."""
+        if not 0 <= reasons <= MAX_REASONS:
+            raise StagewiseError(f"`reasons` must be from 0 to {MAX_REASONS}; got {reasons}.")
+        present = export.present([each.cutoff for each in self.predictors], as_of)
+        return [self.predictors[index].score(people, reasons) for index, people in present.parts], present.skipped
+
+
+def risk_matrix(risk: Floats) -> Matrix:
+    """Scores as a feature, so that they drift like one."""
+    return Matrix(risk.astype(np.float32)[:, None], (Column("risk", "predicted risk", "risk", "predicted risk"),))

@@ -1,0 +1,203 @@
+"""Which model to fit next: a stage's listed models and their grids, then tuning while it pays."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from stagewise.arrays import Ints, Mask
+from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.features.matrix import Matrix
+from stagewise.learners.greedy import Greedy
+from stagewise.learners.stopping import Stopping
+from stagewise.stacking.budget import Budget
+from stagewise.stacking.candidate import Candidate, Trial
+from stagewise.stacking.cross_fitting import Proposal
+from stagewise.stacking.inputs import predictions_matrix, wanted_columns
+from stagewise.stacking.plan import ModelSpec, Plan, Tuning
+from stagewise.stacking.tuning import Tuner, grid_points
+
+# No model may take more of the remaining time than this, until little is left.
+_LARGEST_SHARE = 0.5
+# A family that has no weight in the blend still gets a little time, in case tuning changes that.
+_BENEFIT_OF_DOUBT = 0.03
+_MIN_GAIN = 1.0  # in the blend's log likelihood
+
+
+@dataclass
+class Arm:
+    """One listed model, with all that has been tried in its name."""
+
+    listed: Trial
+    started: int = 0
+    results: list[tuple[Trial, Candidate]] = field(default_factory=list)
+    tuner: Tuner | None = None
+
+    @property
+    def best(self) -> tuple[Trial, Candidate]:
+        return max(self.results, key=lambda result: result[1].card.cv_auc)
+
+    @property
+    def seconds_per_trial(self) -> float:
+        return sum(candidate.card.seconds for _, candidate in self.results) / len(self.results)
+
+
+@dataclass(frozen=True)
+class Clock:
+    budget: Budget
+    cores: int
+    folds: int
+
+    def affords(self, core_seconds: float) -> bool:
+        return core_seconds <= self.budget.remaining * self.cores
+
+    def proposal(self, trial: Trial, share: float) -> Proposal:
+        fits = len(trial.seeds) * (self.folds + trial.refit)
+        return Proposal(trial, self.budget.remaining * share / max(fits / self.cores, 1))
+
+
+class Search:
+    """Fits the listed trials in order. Ask with `propose`, and answer with `record`."""
+
+    def __init__(self, trials: Iterable[Trial], clock: Clock) -> None:
+        self._clock = clock
+        self._arms = [Arm(trial) for trial in trials]
+        self._waiting = deque((arm, trial) for arm in self._arms for trial in _grid_trials(arm.listed))
+        self._arm_of: dict[str, Arm] = {}
+
+    @property
+    def winners(self) -> list[Candidate]:
+        """The best candidate of each listed model, under that model's name."""
+        best = [(arm.listed.spec.name, arm.best[1]) for arm in self._arms if arm.results]
+        return [replace(candidate, card=replace(candidate.card, name=name)) for name, candidate in best]
+
+    @property
+    def budget(self) -> Budget:
+        return self._clock.budget
+
+    def has_result(self) -> bool:
+        return any(arm.results for arm in self._arms)
+
+    def propose(self) -> Proposal | None:
+        if not self._waiting:
+            return None
+        return self._start(*self._waiting.popleft(), _LARGEST_SHARE if self._waiting else 1.0)
+
+    def record(self, trial: Trial, candidate: Candidate | None) -> None:
+        if candidate is not None:
+            self._arm_of[trial.spec.name].results.append((trial, candidate))
+
+    def _start(self, arm: Arm, trial: Trial, share: float) -> Proposal:
+        self._arm_of[trial.spec.name] = arm
+        arm.started += 1
+        return self._clock.proposal(trial, share)
+
+
+class TunedSearch(Search):
+    """Then spends what time is left on whichever listed model has brought the blend most weight per second."""
+
+    def __init__(self, trials: Iterable[Trial], clock: Clock, tuning: Tuning, labels: Ints, rows: Mask) -> None:
+        super().__init__(trials, clock)
+        self._tuning, self._labels, self._rows = tuning, labels[rows], rows
+        self._tuned = self._fruitless = 0
+        self._members: list[Candidate] = []
+        self._unblended: list[Candidate] = []
+        self._weights: Counter[str] = Counter()
+        self._loss = math.inf
+
+    def propose(self) -> Proposal | None:
+        if self._waiting:
+            return super().propose()
+        arms = [arm for arm in self._arms if arm.results and self._clock.affords(arm.seconds_per_trial)]
+        if not arms or self._tuned == self._tuning.trials:
+            return None
+        self._blend()
+        if self._fruitless >= self._tuning.patience:
+            return None
+        arm = max(arms, key=self._weight_per_second)
+        self._tuned += 1
+        self._fruitless += 1
+        return self._start(arm, self._variation(arm), 1.0)
+
+    def record(self, trial: Trial, candidate: Candidate | None) -> None:
+        super().record(trial, candidate)
+        if candidate is not None:
+            self._unblended.append(candidate)
+        if tuner := self._arm_of[trial.spec.name].tuner:
+            tuner.tell(trial.spec.name, candidate and candidate.card.cv_auc)
+
+    def _blend(self) -> None:
+        if not self._unblended:
+            return
+        contenders, self._unblended = self._members + self._unblended, []
+        predictions = predictions_matrix({each.card.id: each.risk[self._rows] for each in contenders})
+        blend = Greedy().fit(predictions, self._labels, 0, Stopping())
+        self._members = [each for each in contenders if each.card.id in blend.weights]
+        self._weights = Counter(blend.weights)
+        if blend.path and (loss := blend.path[-1].log_loss * len(self._labels)) < self._loss - _MIN_GAIN:
+            self._loss, self._fruitless = loss, 0
+
+    def _weight_per_second(self, arm: Arm) -> float:
+        weight = sum(self._weights[candidate.card.id] for _, candidate in arm.results)
+        return (weight + _BENEFIT_OF_DOUBT) / (arm.seconds_per_trial * arm.started)
+
+    def _variation(self, arm: Arm) -> Trial:
+        """New settings from Optuna, or every third time the best so far with other seeds."""
+        listed, (best, _) = arm.listed, arm.best
+        seeds = tuple(seed + arm.started * len(listed.seeds) for seed in listed.seeds)
+        if arm.started % 3 == 0:
+            return replace(best, spec=best.spec.varied(f"{listed.spec.name} seed {seeds[0]}", {}), seeds=seeds)
+        name = f"{listed.spec.name} trial {arm.started}"
+        arm.tuner = arm.tuner or Tuner(listed.spec.family, listed.seeds[0] + self._arms.index(arm))
+        return replace(listed, spec=listed.spec.varied(name, arm.tuner.ask(name)), seeds=seeds)
+
+
+def base_trials(plan: Plan, features: Matrix) -> list[Trial]:
+    """The plan's base models, less those for which this data has no features."""
+    specs = [spec.model_copy(update={"without": sorted({*spec.without, *plan.without})}) for spec in plan.models]
+    trials = [_trial(plan, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
+    if not trials:
+        raise StagewiseError("No feature is left for any model: every column is constant, an identifier or left out.")
+    return trials
+
+
+def stage_trials(plan: Plan, stage: int, earlier: Sequence[Candidate]) -> list[Trial]:
+    """A listed stage's models, less those whose inputs all failed or ran out of time."""
+    names = [spec.name for specs in [plan.models, *plan.stages[: stage - 1]] for spec in specs]
+    trials = []
+    for spec in plan.stages[stage - 1]:
+        for pattern in spec.inputs or ():
+            if not any(fnmatchcase(name, pattern) for name in names):
+                raise StagewiseError(
+                    f"{spec.name}: no earlier model matches {pattern!r}.{did_you_mean(pattern, names)}"
+                )
+        if inputs := tuple(each for each in earlier if _feeds(each, spec, stage)):
+            without = sorted({*spec.without, *plan.without}) if "predictors" in spec.extras else []
+            trials.append(_trial(plan, spec.model_copy(update={"without": without}), stage, inputs))
+    return trials
+
+
+def _feeds(candidate: Candidate, spec: ModelSpec, stage: int) -> bool:
+    if spec.inputs is None:
+        return candidate.card.stage == stage - 1
+    return any(fnmatchcase(candidate.card.name, pattern) for pattern in spec.inputs)
+
+
+def _trial(plan: Plan, spec: ModelSpec, stage: int, inputs: tuple[Candidate, ...]) -> Trial:
+    if spec.family == "greedy":
+        return blend_trial(spec, stage, inputs)
+    return Trial(spec, stage, tuple(range(plan.seed, plan.seed + plan.seeds)), plan.refit, inputs)
+
+
+def blend_trial(spec: ModelSpec, stage: int, inputs: Sequence[Candidate]) -> Trial:
+    """A blend is always refitted: its folds may choose differently, and only one set of members is served."""
+    return Trial(spec, stage, (0,), refit=True, inputs=tuple(inputs))
+
+
+def _grid_trials(listed: Trial) -> list[Trial]:
+    def named(point: dict[str, Any]) -> ModelSpec:
+        return listed.spec.varied(" ".join([listed.spec.name, *(f"{k}={v}" for k, v in point.items())]), point)
+
+    return [replace(listed, spec=named(point)) for point in grid_points(listed.spec.grid)]

@@ -1,0 +1,85 @@
+"""The fitted stack: only the models that its last stage needs."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+from stagewise import storage
+from stagewise.arrays import Floats
+from stagewise.features.autoencoder import Autoencoder
+from stagewise.features.matrix import Matrix
+from stagewise.learners.catalog import learner_class
+from stagewise.stacking.candidate import Card
+from stagewise.stacking.fitting import Fit
+from stagewise.stacking.inputs import mean_risk, model_inputs, predictions_matrix, with_learned_features
+
+_ROWS_PER_BLOCK = 2_048
+_MIN_ROWS_PER_THREAD = 128
+
+
+@storage.stored("member")
+@dataclass(frozen=True)
+class Member:
+    card: Card
+    packed_fits: tuple[bytes, ...]
+
+    def fits(self, rough: bool) -> list[Fit]:
+        return [self._first_fit] if rough else [self._first_fit, *self._other_fits]
+
+    @functools.cached_property
+    def _first_fit(self) -> Fit:
+        return self._unpack(self.packed_fits[0])
+
+    @functools.cached_property
+    def _other_fits(self) -> list[Fit]:
+        return [self._unpack(packed) for packed in self.packed_fits[1:]]
+
+    def _unpack(self, packed: bytes) -> Fit:
+        learner_class(self.card.family)  # its module defines the stored model
+        return storage.loads(packed, f"The model {self.card.name!r}")
+
+
+@storage.stored("stack")
+@dataclass(frozen=True)
+class Stack:
+    members: dict[str, Member]  # by id
+    autoencoders: tuple[Autoencoder, ...] = ()
+
+    def predict(self, top: str, features: Matrix, rough: bool = False) -> Floats:
+        """Each row's risk as the member `top` sees it. A rough one asks only one fold model of each member."""
+        if len(features) < 2 * _MIN_ROWS_PER_THREAD:
+            return self._predict_block(top, features, rough) if len(features) else np.empty(0)
+        cores = joblib.cpu_count()
+        count = max(-(-len(features) // _ROWS_PER_BLOCK), min(cores, len(features) // _MIN_ROWS_PER_THREAD))
+        blocks = np.array_split(np.arange(len(features)), count)
+        with ThreadPoolExecutor(cores) as threads:
+            risks = threads.map(lambda rows: self._predict_block(top, features.take(rows), rough), blocks)
+            return np.concatenate(list(risks))
+
+    def _predict_block(self, top: str, features: Matrix, rough: bool) -> Floats:
+        features = with_learned_features(features, self.autoencoders)
+
+        @functools.cache
+        def risk_of(id_: str) -> Floats:
+            member = self.members[id_]
+            earlier = {each: risk_of(each) for each in member.card.inputs}
+            predictions = predictions_matrix(earlier) if earlier else None
+            inputs = model_inputs(member.card.document["extras"], features, predictions)
+            return mean_risk([fit.predict(inputs) for fit in member.fits(rough)])
+
+        return risk_of(top)
+
+
+def lineage(tops: Iterable[Card], cards: Mapping[str, Card]) -> list[Card]:
+    """The models and all that they need, each after its inputs."""
+    needed = {top.id: top for top in tops}
+    waiting = [id_ for top in needed.values() for id_ in top.inputs]
+    while waiting:
+        if (id_ := waiting.pop()) not in needed:
+            needed[id_] = cards[id_]
+            waiting.extend(cards[id_].inputs)
+    return sorted(needed.values(), key=lambda card: (card.stage, card.name))

@@ -1,0 +1,161 @@
+"""Where fits run: in local processes, on a Dask cluster, or right here."""
+
+import functools
+import os
+import queue
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import joblib
+from joblib.externals.loky import ProcessPoolExecutor
+
+from stagewise.errors import StagewiseError
+from stagewise.stacking.fitting import Problem
+
+Result = TypeVar("Result")
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS"), "1"
+)
+
+
+class Workers:
+    """Runs functions of the shared `Problem`, `count` at a time. This base runs them in threads of this process."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or joblib.cpu_count()  # which respects a container's limit
+        self._threads = ThreadPoolExecutor(self.count)
+        self._problem: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def share(self, problem: Problem) -> None:
+        self._problem = problem
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self._threads.submit(self._call, function, *arguments)
+
+    def interrupt(self) -> None:
+        """Abandon what is running, where that can be done."""
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return function(self._problem, *arguments)
+
+
+class LocalWorkers(Workers):
+    """A process per core, each in a pool of its own, so that a crash fails one fit and no other."""
+
+    def __init__(self, count: int | None = None) -> None:
+        super().__init__(count)
+        self._folder = tempfile.mkdtemp(prefix="stagewise-")
+        self._busy: set[ProcessPoolExecutor] = set()
+        self._idle: queue.SimpleQueue[ProcessPoolExecutor | None] = queue.SimpleQueue()
+        for _ in range(self.count):
+            self._idle.put(self._start_process())
+
+    def share(self, problem: Problem) -> None:
+        previous, self._problem = self._problem, Path(self._folder) / f"{time.time_ns()}.joblib"
+        joblib.dump(problem, self._problem)
+        if previous and os.name == "posix":  # elsewhere a mapped file cannot be removed
+            previous.unlink()
+
+    def interrupt(self) -> None:
+        for process in list(self._busy):
+            process.shutdown(kill_workers=True)
+
+    def close(self) -> None:
+        super().close()
+        self.interrupt()
+        self._threads.shutdown()
+        while not self._idle.empty():
+            if process := self._idle.get():
+                process.shutdown(kill_workers=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start_process(self) -> ProcessPoolExecutor:
+        process = ProcessPoolExecutor(1, env=_ONE_THREAD)
+        process.submit(_follow_parent, os.getpid(), self._folder)
+        return process
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        process = self._idle.get() or self._start_process()
+        self._busy.add(process)
+        healthy = False
+        try:
+            result = process.submit(_call_with_mapped, self._problem, function, *arguments).result()
+            healthy = True
+            return result
+        finally:
+            self._busy.discard(process)
+            if not healthy:
+                process.shutdown(wait=False, kill_workers=True)
+            self._idle.put(process if healthy else None)
+
+
+class ClusterWorkers(Workers):
+    """A Dask cluster, which redoes the fits of a worker that it loses."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+
+            self._client = Client(address, timeout=10, set_as_default=False)
+            self._client.wait_for_workers(1, timeout=60)
+        except ImportError:
+            raise StagewiseError("--cluster needs Dask: install Stagewise with its `cluster` extra.") from None
+        except (OSError, ValueError) as error:
+            raise StagewiseError(f"There is no Dask cluster with a worker at {address}: {error}") from None
+        super().__init__(sum(self._client.nthreads().values()))
+
+    def share(self, problem: Problem) -> None:
+        self._problem = self._client.scatter(problem, broadcast=True, hash=False)
+
+    def close(self) -> None:
+        super().close()
+        self._client.close()
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._client.submit(function, self._problem, *arguments, pure=False).result()
+
+
+def start_workers(processes: int | None, cluster: str | None) -> Workers:
+    if cluster:
+        return ClusterWorkers(cluster)
+    return Workers(1) if processes == 0 else LocalWorkers(processes)
+
+
+def _follow_parent(parent: int, folder: str) -> None:
+    """In a worker: leave Ctrl-C to the parent, and if the parent is killed, remove its data and end too."""
+    import psutil
+
+    def watch() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):
+            time.sleep(0.2)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@functools.lru_cache(maxsize=1)
+def _mapped(path: Path) -> Problem:
+    return joblib.load(path, mmap_mode="r")
+
+
+def _call_with_mapped(path: Path, function: Callable[..., Result], *arguments: Any) -> Result:
+    return function(_mapped(path), *arguments)

@@ -1,0 +1,72 @@
+"""Writes a scorer as an MLflow model that needs only its own folder and requirements."""
+
+import importlib.metadata
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
+
+import stagewise
+from stagewise import storage
+from stagewise.data.export import example_request
+from stagewise.learners.catalog import learner_class
+from stagewise.stacking.scorer import Scorer
+
+STATE_FILE = "stack.zip"
+
+_ALWAYS_NEEDED = ("mlflow", "charset-normalizer", "joblib", "numpy", "pandas", "polars", "pydantic", "pyyaml", "scipy")
+_MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01"}
+
+
+def save_model(scorer: Scorer, path: Path, model: Model) -> None:
+    example = made_up_row(scorer)
+    with tempfile.TemporaryDirectory() as folder:
+        storage.save(scorer, state := Path(folder, STATE_FILE))
+        mlflow.pyfunc.save_model(
+            path,
+            loader_module="stagewise.tracking.served",
+            data_path=str(state),
+            code_paths=[str(Path(stagewise.__file__).parent)],
+            mlflow_model=model,
+            signature=_signature(scorer, list(example)),
+            input_example=pd.DataFrame([example]),
+            pip_requirements=_requirements(scorer),
+            metadata={"format_version": storage.FORMAT_VERSION, "simulated": scorer.recipe.simulated},
+        )
+
+
+def made_up_row(scorer: Scorer) -> dict[str, Any]:
+    """A request that holds nothing of any real person, not even a category's level."""
+    kinds = {name: kind for each in scorer.predictors for name, kind in each.featurizer.attributes.kinds.items()}
+    return {name: _MADE_UP[kind] for name, kind in kinds.items()} | example_request(scorer.recipe)
+
+
+def _signature(scorer: Scorer, columns: list[str]) -> ModelSignature:
+    """Types are checked by our own code: MLflow's checks refuse ordinary input, such as integers for a double."""
+    recipe = scorer.recipe
+    names = dict.fromkeys([*columns, *recipe.people.columns, *(recipe.identifiers or ())])
+    inputs = [ColSpec("string" if n in scorer.padded_keys else AnyType(), n, required=False) for n in names]
+    outputs = [ColSpec(AnyType(), key) for key in recipe.people.key or ["row"]]
+    outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
+    params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
+    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema(params))
+
+
+def _requirements(scorer: Scorer) -> list[str]:
+    families = {member.card.family for each in scorer.predictors for member in each.stack.members.values()}
+    needed = {*_ALWAYS_NEEDED, *(name for family in families for name in learner_class(family).requires)}
+    return [pin for name in sorted(needed) for pin in _pins(name)]
+
+
+def _pins(distribution: str) -> list[str]:
+    if not distribution.startswith("xgboost"):
+        return [f"{distribution}=={importlib.metadata.version(distribution)}"]
+    # One library under two names, and the model may be served on another system than it was trained on.
+    version = sys.modules["xgboost"].__version__
+    return [f"xgboost-cpu=={version}; sys_platform != 'darwin'", f"xgboost=={version}; sys_platform == 'darwin'"]

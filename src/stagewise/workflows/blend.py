@@ -1,0 +1,28 @@
+"""`stagewise blend`: a new stack from the registry's pool, with no data and no base model trained."""
+
+from threadpoolctl import threadpool_limits
+
+from stagewise.errors import StagewiseError
+from stagewise.recipe import Recipe
+from stagewise.tracking.pool import Pool
+from stagewise.tracking.registry import check_same_question, latest_bases
+from stagewise.tracking.store import Store, opened_store
+from stagewise.workflows.outcome import Trained, publish
+from stagewise.workflows.stages import Stacker
+
+
+def blend(name: str) -> Trained:
+    """Blend all models, from any run, that share the pool key of the latest training."""
+    with opened_store() as store:
+        pools = latest_pools(store, name)
+        check_same_question(store, Recipe.parse(pools[0].basis.recipe))
+        with store.top_run("pipeline", name, f"blend {name}") as run, threadpool_limits(1):
+            stackers = [Stacker(run, pool, f"day {pool.basis.cutoff}, " if len(pools) > 1 else "") for pool in pools]
+            return publish(run, name, pools[0], [each.assemble(*each.blend()) for each in stackers])
+
+
+def latest_pools(store: Store, name: str) -> list[Pool]:
+    """One for each cutoff."""
+    if not (uris := latest_bases(store, name)):
+        raise StagewiseError(f"The last training of {name!r} stopped before it reached every cutoff. Run it again.")
+    return [Pool.open(store, name, uri) for uri in uris]

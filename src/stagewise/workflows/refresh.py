@@ -1,0 +1,40 @@
+"""`stagewise refresh`: a new term's cohort statistics as a new version, with no retraining."""
+
+from dataclasses import replace
+
+from stagewise.data.dataset import Dataset
+from stagewise.data.export import Export
+from stagewise.hashing import fingerprint
+from stagewise.recipe import parse_day
+from stagewise.stacking.scorer import Predictor
+from stagewise.tracking import registry
+from stagewise.tracking.store import opened_store
+from stagewise.workflows.settings import Data
+
+
+def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Registration | None:
+    """None if the model knows every cohort already. Scores in those that it knew never change."""
+    day = parse_day(as_of) if as_of else None
+    with opened_store() as store:
+        version = registry.find(store, reference)
+        scorer = registry.load(store, version)
+        export, predictors = Export.open(scorer.recipe, data), list(scorer.predictors)
+        reached = export.present([each.cutoff for each in predictors], day).parts
+        for index, predictor in enumerate(predictors[: max(index for index, _ in reached) + 1]):
+            for _, people in reached if len(predictors) == 1 else export.present([predictor.cutoff], day).parts:
+                predictors[index] = _with_cohorts_of(people, predictors[index])
+        if all(new is old for new, old in zip(predictors, scorer.predictors, strict=True)):
+            return None
+        with store.top_run("pipeline", version.name, f"refresh {version.name}") as run:
+            run.log({"cv_auc": scorer.cv_auc}, {"refreshed_version": version.version})
+            refreshed = replace(scorer, predictors=tuple(predictors))
+            return registry.register(run, version.name, refreshed, supersedes=str(version.version))
+
+
+def _with_cohorts_of(people: Dataset, predictor: Predictor) -> Predictor:
+    if not people.logs or not (new := predictor.featurizer.unknown_cohorts(people)):
+        return predictor
+    # Under a key of its own, so that no later blend, which lacks these statistics, takes its place unasked.
+    return replace(
+        predictor, featurizer=predictor.featurizer.refresh(people), pool_key=fingerprint(predictor.pool_key, new)
+    )

@@ -1,0 +1,62 @@
+"""The training run's HTML report: gathering what it shows."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from stagewise.data.dataset import Dataset
+from stagewise.data.labels import meaning
+from stagewise.evaluation.baseline import one_column_baseline
+from stagewise.features.matrix import Matrix
+from stagewise.recipe import Recipe
+from stagewise.report.content import NextTerm, TrainingReport
+from stagewise.report.plots import cv_against_held_out
+from stagewise.report.training import render_report
+from stagewise.stacking.fitting import Problem
+from stagewise.stacking.scorer import Predictor
+from stagewise.tracking.pool import Pool
+from stagewise.tracking.store import Run
+from stagewise.version import __version__
+from stagewise.workflows.outcome import leaderboard
+
+
+def log_report(
+    run: Run, people: Dataset, problem: Problem, pool: Pool, predictors: Sequence[Predictor], next_term: NextTerm | None
+) -> None:
+    """Of several cutoffs it describes the earliest, which is the hardest, and charts the others' accuracy."""
+    basis, predictor, rows = pool.basis, predictors[0], len(people)
+    recipe, served, columns = Recipe.parse(basis.recipe), predictor.card, basis.featurizer.columns
+    covered = basis.split.fitting(served.stage)[:rows]
+    risks = {each.card.id: np.where(covered, each.risk[:rows], np.nan) for each in pool.candidates()}
+    members = sorted(served.inputs, key=lambda id_: -(served.weights or {}).get(id_, 0))
+    features = Matrix(problem.features.values[:rows, : len(columns)], columns, problem.features.items)
+    score = functools.partial(predictor.stack.predict, predictor.top, rough=True)
+    models = leaderboard(pool, served)
+    assert recipe.label
+    facts = {
+        "Features": f"{len(columns):,}",
+        "Validation": f"{basis.split.fold_count} stratified folds that keep each person's rows together",
+        "Pool key": basis.pool_key,
+        "Stagewise version": __version__,
+    }
+    report = TrainingReport(
+        name=recipe.name,
+        labels=basis.labels[:rows],
+        risk=risks[served.id],
+        threshold=predictor.threshold,
+        models=models,
+        served=served.name,
+        persons=people.persons,
+        member_risks={predictor.stack.members[id_].card.name: risks[id_] for id_ in members},
+        audit=people.audit,
+        importance=basis.explainer.importance(score, features, basis.featurizer.typical(people)),
+        baseline=one_column_baseline(features, basis.labels[:rows], basis.split.folds[:rows]),
+        next_term=next_term,
+        auc_by_cutoff={f"day {each.cutoff}": each.card.cv_auc for each in predictors} if len(predictors) > 1 else {},
+        facts=facts | ({} if basis.cutoff is None else {"Last day of data used": str(basis.cutoff)}),
+        outcome=meaning(recipe.label),
+        simulated=recipe.simulated,
+    )
+    plots = {"cv_against_held_out.svg": cv_against_held_out(models).svg()} if served.test_auc else {}
+    run.log_files({"report.html": render_report(report), **plots})

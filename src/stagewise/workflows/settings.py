@@ -1,0 +1,89 @@
+"""From a command's arguments to a checked recipe and plan."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from stagewise.config import override, read_document
+from stagewise.data.dataset import Cutoff
+from stagewise.data.export import Export
+from stagewise.errors import StagewiseError
+from stagewise.recipe import Recipe
+from stagewise.stacking.plan import Plan
+
+Data = Path | pd.DataFrame
+
+_PLAN_KEYS = {"preset", *Plan.model_fields}
+_KEY_OF_OPTION = {
+    "target": "label.column",
+    "positive": "label.positive",
+    "person": "people.person",
+    "time": "people.term",
+}
+
+
+def as_overrides(**options: Any) -> dict[str, Any]:
+    """The options that were given, under the keys that they set.
+
+    >>> as_overrides(target="left", cutoff="13, 27", seed=None)
+    {'label.column': 'left', 'cutoff': ['13', '27']}
+    """
+    if isinstance(cutoff := options.get("cutoff"), str) and "," in cutoff:
+        options["cutoff"] = [day.strip(" []") for day in cutoff.split(",")]
+    return {_KEY_OF_OPTION.get(name, name): value for name, value in options.items() if value is not None}
+
+
+def read_recipe(recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any]) -> Recipe:
+    """A plain table needs no recipe, and with no data either it is the demo."""
+    document = override(_document(recipe, data), overrides)
+    described = {key: value for key, value in document.items() if key not in _PLAN_KEYS}
+    checked = Recipe.parse({"name": _default_name(recipe, data), **described})
+    if not re.fullmatch(r"\w[\w.\- ]{0,199}", checked.name) or checked.name.endswith("-pool"):
+        raise StagewiseError(
+            f"A model's name may hold letters, digits, spaces and . _ - and may not end in -pool; got {checked.name!r}."
+        )
+    return checked
+
+
+def read_plan(recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any], preset: str = "auto") -> Plan:
+    """The preset, under the recipe's own training keys, under the command's."""
+    own = {key: value for key, value in _document(recipe, data).items() if key in _PLAN_KEYS}
+    changes = own | {key: value for key, value in overrides.items() if key.partition(".")[0] in _PLAN_KEYS}
+    document = read_document(changes.pop("preset", preset), "preset")
+    return Plan.parse(override(document, changes))
+
+
+@contextlib.contextmanager
+def opened_export(recipe: Recipe, data: Data | None) -> Iterator[Export]:
+    """The user's data, or for the demo its simulation."""
+    if data is not None:
+        yield Export.open(recipe, data)
+        return
+    if not recipe.simulated:
+        raise StagewiseError(f"The recipe {recipe.name!r} needs --data, the path of its files.")
+    from stagewise.data.simulation import simulate
+
+    with tempfile.TemporaryDirectory() as folder:
+        simulate(Path(folder))
+        yield Export.open(recipe, Path(folder))
+
+
+def only_cutoff(export: Export) -> Cutoff:
+    if len(cutoffs := export.cutoffs()) > 1:
+        raise StagewiseError(f"The recipe has {len(cutoffs)} cutoffs. Choose one with --cutoff.")
+    return cutoffs[0]
+
+
+def _document(recipe: str | Path | None, data: Data | None) -> dict[str, Any]:
+    return read_document(recipe or "demo", "recipe") if recipe or data is None else {}
+
+
+def _default_name(recipe: str | Path | None, data: Data | None) -> str:
+    source = Path(recipe) if recipe else data.resolve() if isinstance(data, Path) else Path("table")
+    stem = Path(source.name.removesuffix(".gz")).stem
+    return re.sub(r"[^\w.\-]+", "_", stem).strip("_.-") or "table"

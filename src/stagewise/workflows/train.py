@@ -1,0 +1,150 @@
+"""`stagewise train`: raw data in, a tracked and registered stack out."""
+
+import contextlib
+import importlib.metadata
+import json
+import logging
+import platform
+from dataclasses import dataclass
+
+import yaml
+from threadpoolctl import threadpool_limits
+
+from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.export import Export
+from stagewise.data.screening import screen
+from stagewise.recipe import Recipe
+from stagewise.report.content import NextTerm
+from stagewise.stacking.basis import Basis, prepare
+from stagewise.stacking.budget import Budget
+from stagewise.stacking.fitting import Problem
+from stagewise.stacking.forward import estimate_next_term, has_next_term
+from stagewise.stacking.plan import Plan
+from stagewise.stacking.scorer import Predictor
+from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.pool import Pool
+from stagewise.tracking.registry import check_same_question, remember_bases
+from stagewise.tracking.store import Run, opened_store
+from stagewise.version import __version__
+from stagewise.workflows.outcome import Trained, publish
+from stagewise.workflows.reporting import log_report
+from stagewise.workflows.settings import Data, opened_export
+from stagewise.workflows.stages import Stacker
+
+logger = logging.getLogger(__name__)
+
+_NEXT_TERM_SHARE = 0.1
+_LIBRARIES = (
+    "catboost", "lightgbm", "mlflow", "numpy", "optuna", "pandas", "polars", "scikit-learn", "scipy", "xgboost",
+    "xgboost-cpu",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sources:
+    training: Data | None
+    test: Data | None = None  # labelled, and only ever scored
+    unlabelled: Data | None = None  # further examples for the autoencoders
+
+
+@dataclass(frozen=True)
+class _Stacked:
+    people: Dataset
+    problem: Problem
+    pool: Pool
+    predictor: Predictor
+    next_term: NextTerm | None
+
+
+def train(
+    recipe: Recipe, plan: Plan, sources: Sources, cluster: str | None = None, started: float | None = None
+) -> Trained:
+    """Fit a stack for each cutoff and register them as one model, within the plan's budget from `started`."""
+    budget = Budget.of(plan.budget, started)
+    with (
+        start_workers(plan.workers, cluster) as workers,
+        opened_export(recipe, sources.training) as export,
+        opened_store() as store,
+    ):
+        recipe, cutoffs = export.resolved(), export.cutoffs()
+        check_same_question(store, recipe)
+        simulated = " (simulated data)" if recipe.simulated else ""
+        with store.top_run("pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
+            predictors, bases = [], []
+            for place, cutoff in enumerate(cutoffs):
+                people, basis, problem = prepare_cutoff(export, plan, cutoff, sources)
+                pool = Pool.create(run, recipe.name, basis)
+                bases.append(pool.basis_uri)
+                # Until every cutoff has its pool, there is nothing whole for `stagewise blend` to take up.
+                remember_bases(store, recipe.name, bases if len(bases) == len(cutoffs) else [])
+                stacker = Stacker(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
+                share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
+                stacked = _fit_stack(stacker, plan, people, problem, workers, share)
+                predictors.append(stacked.predictor)
+                if place == 0:
+                    first = stacked
+                    _log_provenance(run, plan, basis)
+            log_report(run, first.people, first.problem, first.pool, predictors, first.next_term)
+            return publish(run, recipe.name, first.pool, predictors, first.next_term)
+
+
+def prepare_cutoff(export: Export, plan: Plan, cutoff: Cutoff, sources: Sources) -> tuple[Dataset, Basis, Problem]:
+    recipe, people = export.resolved(), export.labelled(cutoff)
+    screen(people, recipe)
+    test = None if sources.test is None else Export.open(recipe, sources.test).labelled(cutoff)
+    unlabelled = [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled).present([cutoff]).parts
+    basis, problem = prepare(recipe, plan, cutoff, people, test, [part for _, part in unlabelled])
+    logger.info(
+        "%s rows, %.1f%% at risk; %s features; %d folds.",
+        f"{len(people):,}",
+        100 * basis.labels[: len(people)].mean(),
+        f"{len(problem.features.columns):,}",
+        basis.split.fold_count,
+    )
+    return people, basis, problem
+
+
+def _fit_stack(
+    stacker: Stacker, plan: Plan, people: Dataset, problem: Problem, workers: Workers, budget: Budget
+) -> _Stacked:
+    pool, split = stacker.pool, stacker.pool.basis.split
+    looks_ahead = has_next_term(people, split)
+    workers.share(problem)
+    with threadpool_limits(1):  # the workers have every core
+        for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_TERM_SHARE)
+        winners = stacker.fit_listed(plan, problem, workers, for_models)
+        served, for_new_cohorts = stacker.choose(plan, winners)
+        next_term = None
+        if looks_ahead:
+            ahead = estimate_next_term(for_new_cohorts.card, pool.candidates(), people, problem, split, workers, budget)
+            next_term = NextTerm(*ahead)
+    return _Stacked(people, problem, pool, stacker.assemble(served, for_new_cohorts), next_term)
+
+
+def _seconds_to_blend(problem: Problem) -> float:
+    return 0.3 + 1.2e-5 * len(problem.labels)
+
+
+def _seconds_to_publish(problem: Problem) -> float:
+    return 1.0 + 4e-6 * len(problem.labels)
+
+
+def _log_provenance(run: Run, plan: Plan, basis: Basis) -> None:
+    versions = {"python": platform.python_version(), "stagewise": __version__}
+    for library in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[library] = importlib.metadata.version(library)
+    resolved = basis.recipe | plan.model_dump(mode="json", exclude_defaults=True, exclude={"study"})
+    run.log_files(
+        {
+            "recipe.yaml": yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True),
+            "versions.json": json.dumps(versions, indent=2),
+        }
+    )
+    # `mlflow run` has logged its own parameters on this run, and a parameter cannot be logged twice.
+    facts = {
+        "data_fingerprint": basis.data_fingerprint,
+        "rows": len(basis.labels),
+        "fold_count": basis.split.fold_count,
+    }
+    run.log(params=facts | {"budget_seconds": plan.budget, "simulated_data": basis.recipe.get("simulated")})
