@@ -24,30 +24,36 @@ class Coder:
 
     edges: Floats
     bands: Ints
-    exact: bool  # whether each value seen in training has a code of its own
+    distinct: int  # values in training
 
     @classmethod
     def fit(cls, values: Floats, column: Column) -> Self:
-        if (levels := column.levels) is not None:
-            counts = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(levels))
-            edges, exact = np.arange(len(levels)), True
+        known = values[~np.isnan(values)]
+        if not len(known):
+            return cls(np.array([np.inf], np.float32), np.arange(2), 0)
+        if column.levels is not None:
+            counts = np.bincount(known.astype(np.intp), minlength=len(column.levels))
+            edges = np.arange(len(counts), dtype=np.float32)
             bands = np.argsort(np.argsort(-counts, kind="stable")).clip(max=MAX_BANDS - 1)
         else:
-            edges, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-            exact = len(edges) <= MAX_EXACT_VALUES
-            quantiles = (np.cumsum(counts) - counts / 2) * NUMBER_BANDS // max(counts.sum(), 1)
-            bands = np.arange(len(edges)) if len(edges) <= MAX_BANDS else np.unique(quantiles, return_inverse=True)[1]
-            if not exact:
+            edges, counts = np.unique(known, return_counts=True)
+            bands = np.arange(len(edges)) if len(edges) <= MAX_BANDS else _even_bands(counts)
+            if len(edges) > MAX_EXACT_VALUES:
                 ends = np.flatnonzero(np.diff(bands, append=-1))
                 edges, bands = edges[ends], bands[ends]
-        edges = np.append(edges[:-1], np.inf).astype(np.float32)
-        bands = np.append(bands, [bands.max(initial=0) + 1] * (len(edges) + 1 - len(bands)))
-        return cls(edges, bands, exact)
+        edges[-1] = np.inf
+        return cls(edges, np.append(bands, bands.max() + 1), int(np.count_nonzero(counts)))
 
     @property
-    def size(self) -> int:
-        """How many codes there are, besides the blank's."""
-        return len(self.edges)
+    def exact(self) -> bool:
+        """Whether each value seen in training has a code of its own."""
+        return len(self.edges) >= self.distinct
+
+
+def _even_bands(counts: Ints) -> Ints:
+    # Capped, so that a very common value such as zero leaves bands for the rest.
+    weights = np.minimum(counts, counts.sum() / NUMBER_BANDS)
+    return np.unique((np.cumsum(weights) - weights / 2) * NUMBER_BANDS // weights.sum(), return_inverse=True)[1]
 
 
 @stored("cells")

@@ -82,8 +82,8 @@ class Engineered:
         best = rows.select(sources)
         by_column = np.ascontiguousarray(best.values.T)
         coders = [Coder.fit(values, column) for values, column in zip(by_column, best.columns, strict=True)]
-        varied = [index for index, coder in enumerate(coders) if coder.size > 1]
-        many_valued = [index for index in varied if coders[index].size > 2]
+        varied = [index for index, coder in enumerate(coders) if coder.distinct > 1]
+        many_valued = [index for index in varied if coders[index].distinct > 2]
         coded = [index for index in many_valued if coders[index].exact]
         numbers = [index for index in many_valued if best.columns[index].levels is None]
         ways = [*combinations(coded, 1), *combinations(varied[:PAIRED], 2), *combinations(varied[:TRIPLED], 3)]
@@ -93,8 +93,8 @@ class Engineered:
         lifts, out_of_fold = target_lifts(placed, cells.starts[-1], labels, inner_folds(groups, seed))
         counted = np.arange(min(len(coded), COUNTED))
         counts = np.bincount(placed[counted].ravel(), minlength=cells.starts[len(counted)]).astype(np.float32)
-        amounts = [index for index in numbers if coders[index].size > MAX_BANDS][:RELATIVE_NUMBERS]
-        classes = [way for way, index in enumerate(coded) if coders[index].size <= MAX_BANDS][:RELATIVE_GROUPS]
+        amounts = [index for index in numbers if coders[index].distinct > MAX_BANDS][:RELATIVE_NUMBERS]
+        classes = [way for way, index in enumerate(coded) if len(coders[index].edges) <= MAX_BANDS][:RELATIVE_GROUPS]
         relative = Relative.fit(by_column, amounts, placed, classes)
         arithmetic = Arithmetic(_pairs(numbers[:DIVIDED]), _pairs(numbers[:MULTIPLIED]))
 

@@ -27,12 +27,11 @@ class Booster(Learner):
         patience = int(min(max(2 / self.learning_rate, 15), 100))  # small steps need longer to show a trend
         return stopping.watch(self.rounds, patience if self.early_stopping else None)
 
-    def _column_share(self, rows: Matrix) -> float:
-        width = len(rows.columns)
-        return self.column_share or min(1.0, max(2 / width**0.5, 0.05))
+    def _column_share(self, rows: Matrix, effort: float = 2) -> float:
+        return self.column_share or min(1.0, effort / len(rows.columns) ** 0.5)
 
-    def _bins(self, rows: Matrix, when_narrow: int) -> int:
-        return self.bins or (when_narrow if len(rows.columns) < WIDE else 63)
+    def _bins(self, rows: Matrix, when_narrow: int, when_wide: int = 63) -> int:
+        return self.bins or (when_narrow if len(rows.columns) < WIDE else when_wide)
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:

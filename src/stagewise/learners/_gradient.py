@@ -14,13 +14,15 @@ from stagewise.learners._linear import log_odds
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 
+USUAL_INPUTS = 150
+
 
 class GradientLearner(Learner):
     patience: ClassVar[int] = 4
 
     epochs: PositiveInt = 60
-    learning_rate: PositiveFloat = 0.003
-    weight_decay: NonNegativeFloat = 0.1
+    learning_rate: PositiveFloat = 0.005
+    weight_decay: NonNegativeFloat = 0.5
     scaling: Scaling = "bins"
 
     def initial_weights(self, width: int, random: np.random.Generator) -> Weights:
@@ -48,7 +50,9 @@ class GradientLearner(Learner):
 
         best = self.initial_weights(inputs.width, random)
         best[-1] += log_odds(labels)
-        epochs = train(best, gradients, len(rows), self.learning_rate, self.weight_decay, random)
+        # Adam moves every weight about as far, so with more inputs one step moves a unit further.
+        rate = self.learning_rate / max(inputs.width / USUAL_INPUTS, 1) ** 0.5
+        epochs = train(best, gradients, len(rows), rate, self.weight_decay, random)
         while not watch.done:
             weights = next(epochs)
             watch.report(None if held_out is None else expit(self.logits(weights, held_out)))

@@ -86,7 +86,7 @@ class CatBoost(Booster):
             "bootstrap_type": "Bernoulli",
             "subsample": self.row_share,
             "rsm": self._column_share(rows),
-            "border_count": self._bins(rows, when_narrow=254),
+            "border_count": self._bins(rows, when_narrow=254, when_wide=32),
             "boosting_type": "Plain",
             "leaf_estimation_iterations": 1,
             "thread_count": 1,

@@ -1,0 +1,123 @@
+"""What every family promises."""
+
+import numpy as np
+import optuna
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from stagewise import storage
+from stagewise.errors import StagewiseError
+from stagewise.learners.catalog import families, learner_class
+from stagewise.learners.stopping import HeldOut, Stopping
+
+# The blender takes only earlier models' predictions, and has tests of its own.
+FAMILIES = [family for family in families() if family != "greedy"]
+QUICK = {
+    "lightgbm": {"rounds": 40},
+    "xgboost": {"rounds": 40},
+    "catboost": {"rounds": 40, "depth": 4},
+    "neural_net": {"epochs": 5, "width": 32},
+    "factorization_machine": {"epochs": 5},
+    "extra_trees": {"trees": 20},
+    "random_forest": {"trees": 20},
+    "kernel_ridge": {"landmarks": 100},
+    "model_tree": {"iterations": 10, "depth": 2},
+    "imported": {"path": "sklearn.linear_model.SGDClassifier", "params": {"loss": "log_loss", "alpha": 0.02}},
+}
+
+
+@pytest.fixture(scope="module")
+def table(as_matrix):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(900, 6))
+    values[:, 3], values[:, 4] = random.integers(4, size=900), 7
+    labels = (2 * values[:, 0] - values[:, 1] + 2 * (values[:, 3] == 2) + random.logistic(size=900) > 1).astype(np.int8)
+    values[:, 1:4][random.random((900, 3)) < 0.1] = np.nan
+    values[:, 5] = np.nan
+    rows = as_matrix(values, {3: 5})
+    return rows.take(np.arange(600)), labels[:600], rows.take(np.arange(600, 900)), labels[600:]
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def quick_fit(family, fit):
+    return lambda rows, labels, stopping=None: fit(family, rows, labels, stopping, **QUICK.get(family, {}))
+
+
+@pytest.fixture(scope="module")
+def model(quick_fit, table):
+    return quick_fit(*table[:2])
+
+
+def is_probability(risk):
+    return ((risk >= 0) & (risk <= 1)).all()
+
+
+def test_gives_probabilities_that_rank_new_rows(model, table):
+    *_, rows, labels = table
+    risk = model.predict(rows)
+    assert risk.shape == labels.shape
+    assert is_probability(risk)
+    assert roc_auc_score(labels, risk) > 0.8
+    assert risk.mean() == pytest.approx(labels.mean(), abs=0.08)
+
+
+def test_same_seed_gives_same_model(model, quick_fit, table):
+    np.testing.assert_array_equal(quick_fit(*table[:2]).predict(table[2]), model.predict(table[2]))
+
+
+def test_scores_blanks_unseen_levels_and_extremes(model, as_matrix):
+    values = np.array([[np.nan] * 6, [0, 0, 0, 4, 7, 1], [1e38, -1e38, 1e38, 0, -1e38, 1e38]])
+    assert is_probability(model.predict(as_matrix(values, {3: 5})))
+
+
+def test_survives_saving_and_loading(model, table, tmp_path):
+    storage.save(model, tmp_path / "model")
+    np.testing.assert_array_equal(storage.load(tmp_path / "model").predict(table[2]), model.predict(table[2]))
+
+
+def test_a_row_alone_scores_as_in_a_batch(model, table):
+    rows = table[2]
+    alone = [model.predict(rows.take([index]))[0] for index in range(40)]
+    np.testing.assert_allclose(alone, model.predict(rows)[:40], rtol=0, atol=1e-10)
+
+
+def test_fits_five_positives_with_none_in_one_half(quick_fit, table):
+    rows, labels = table[0].take(np.arange(555)), (np.arange(555) < 5).astype(np.int8)
+    held_out = HeldOut(table[2], (np.arange(300) == 0).astype(np.int8), np.arange(300) < 150)
+    risk = quick_fit(rows, labels, Stopping(held_out)).predict(table[2])
+    assert is_probability(risk)
+    assert risk.mean() < 0.1
+
+
+def test_fits_one_category_with_a_level_for_nearly_every_row(quick_fit, as_matrix):
+    random = np.random.default_rng(0)
+    codes = np.where(np.arange(300) < 100, 0, random.integers(100_000, size=300))
+    rows = as_matrix(codes[:, None], {0: 100_000})
+    risk = quick_fit(rows, (codes == 0) ^ (random.random(300) < 0.1)).predict(rows)
+    assert is_probability(risk)
+    assert risk[:100].mean() > risk[100:].mean()
+
+
+def test_a_passed_deadline_leaves_a_model_that_its_rounds_repeat(quick_fit, table):
+    hurried = Stopping(deadline=0)
+    risk = quick_fit(*table[:2], hurried).predict(table[2])
+    assert hurried.rounds_run is None or hurried.rounds_run <= 10
+    np.testing.assert_array_equal(
+        quick_fit(*table[:2], Stopping(max_rounds=hurried.rounds_run)).predict(table[2]), risk
+    )
+
+
+def test_search_space_gives_valid_settings(family):
+    learner, study = learner_class(family), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    trials = [learner(**QUICK.get(family, {}) | learner.search_space(study.ask())) for _ in range(10)]
+    assert any(trial != trials[0] for trial in trials) or family == "imported"
+
+
+def test_unknown_family_suggests_the_near_match():
+    with pytest.raises(StagewiseError, match="Did you mean 'lightgbm'"):
+        learner_class("lightgmb")
