@@ -224,9 +224,9 @@ def expected_items(person, peers):
     delays = [DAYS + c.page - c.age for c in person.clicks if c.page is not None]
     yield "mean days from an item's release to clicks", mean(delays)
     seen = sum(len(users.get(page, [])) for page in pages) / sum(map(len, users.values()))
-    yield "share of the cohort's items, by popularity seen in clicks", seen
+    yield "clicks: coverage of the cohort's items", seen
     leads = [first_use(person, page) - mean(first_use(who, page) for who in users[page]) for page in pages & set(users)]
-    yield "days ahead of the cohort in clicks", mean(leads)
+    yield "clicks: days ahead of the cohort", mean(leads)
 
 
 def expected_standing(person, peers):
@@ -343,7 +343,7 @@ def test_an_unknown_cohort_is_compared_with_everyone_and_named(people, fitted, c
     assert "'maths'" in caplog.text
     ranks = [rank(count(each), map(count, people)) for each in new]
     np.testing.assert_allclose(found["clicks in all, rank in the cohort"], ranks, atol=1e-6)
-    coverage = "share of the cohort's items, by popularity seen in clicks"
+    coverage = "clicks: coverage of the cohort's items"
     assert set(found[coverage]) == {statistics.median_high(by_label(fitted[1])[coverage])}
 
 
@@ -362,6 +362,17 @@ def test_refresh_learns_new_cohorts_and_leaves_the_known_alone(people, fitted, c
             assert found[label][row] == pytest.approx(value, rel=1e-5, nan_ok=True), label
     assert refreshed.familiar(dataset_of(people + new)).tolist() == [True] * len(people) + [False] * len(new)
     assert refreshed.refresh(dataset_of(new)) is refreshed
+
+
+def test_a_later_snapshot_changes_no_feature_of_an_earlier_one(people, fitted):
+    later = people_of(1)
+    periods = Coded(np.repeat([0, 1], [len(people), len(later)]), ["March", "April"])
+    _, matrix = Featurizer.fit(replace(dataset_of(people + later), periods=periods))
+    found = by_label(matrix.take(np.arange(len(people))))
+    for label, values in by_label(fitted[1]).items():
+        if label in found:  # which event types get columns of their own is settled on all rows
+            np.testing.assert_array_equal(found[label], values, label)
+    assert len(found.keys() & by_label(fitted[1]).keys()) > 0.9 * len(found)
 
 
 def test_a_tiny_cohort_is_compared_with_everyone(people):

@@ -8,17 +8,14 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Schedule
 from stagewise.features.cohorts import MIN_PEERS, Cohorts
-from stagewise.features.feature import Feature, Topic, ratio
+from stagewise.features.feature import Feature, ratio
 from stagewise.features.groups import Groups
 from stagewise.features.items import Visits, breadth_topic, pace_topic
 from stagewise.features.layout import places, positions
 from stagewise.storage import stored
-
-CORE_SHARE = 0.5
-RARE_SHARE = 0.1
 
 
 @stored("catalogue")
@@ -71,40 +68,55 @@ class Catalogue:
         entry[self.keys.take(entry) != keys] = len(self.keys) - 1
         return entry
 
-    def per_cohort(self, values: Floats) -> Floats:
+    def per_cohort(self, values: Floats | Mask) -> Floats:
         """The sum of a value over each cohort's entries."""
         return Groups(self.keys // self.stride, int(self.keys[-1]) // self.stride + 1).sum(values)
 
-    @cached_property
-    def _yardsticks(self) -> list[tuple[str, Floats, Floats]]:
-        """Ways to weigh the items, each with every cohort's total."""
-        weights = {
-            "items that most of the cohort uses": (self.share >= CORE_SHARE).astype(np.float32),
-            "the cohort's items, by popularity": self.share,
-            "the cohort's newer items": np.nan_to_num(self.share * 0.5 ** (self.first / 7)),
-        }
-        return [(label, weight, self.per_cohort(weight)) for label, weight in weights.items()]
-
     def compare(self, name: str, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
-        breadth, pace = (_needing_cohort(topic(name)) for topic in (breadth_topic, pace_topic))
-        by_row = visits.by_row(range(len(index)))
-        for label, weight, total in self._yardsticks:
-            covered = ratio(by_row.sum(weight.take(entry)), total[index])
-            yield breadth.ranked(f"share of {label} seen in {name}", covered)
-        share, lead = self.share.take(entry), visits.first - self.first.take(entry)
-        yield breadth.ranked(f"mean popularity of the items in {name}", by_row.mean(share))
-        yield breadth.plain(f"items in {name} that few of the cohort use", by_row.sum(share < RARE_SHARE))
-        yield pace.ranked(f"days ahead of the cohort in {name}", by_row.mean(lead))
+        """`entry` places each of the visits in this catalogue."""
+        breadth, pace = (topic(name)._replace(needs_cohort=True) for topic in (breadth_topic, pace_topic))
+        starts, (labels, weights, totals) = visits.starts(len(index)), self._yardsticks
 
+        def summed(amounts: Floats | Ints | Mask, per_entry: Floats | Mask) -> Floats:
+            shape = (len(index), len(self.keys))
+            return csr_array((amounts.astype(np.float64), entry, starts), shape=shape) @ per_entry
 
-def _needing_cohort(topic: Topic) -> Topic:
-    return topic._replace(needs_cohort=True)
+        ones, is_shared = np.ones(len(entry)), self.share > 0
+        for label, covered in zip(labels, ratio(summed(ones, weights), totals[index]).T, strict=True):
+            yield breadth.ranked(f"{name}: coverage of {label}", covered)
+        for label, amounts in [
+            ("in the last 7 days", visits.last < 7),
+            ("for the first time in the last 7 days", visits.first < 7),
+            ("on more than one day", visits.days > 1),
+        ]:
+            covered = ratio(summed(amounts, self.share), totals[index, 0])
+            yield breadth.ranked(f"{name}: coverage of the cohort's items {label}", covered)
+        first = np.nan_to_num(self.first)
+        popularity, shared, cohort_first = summed(ones, np.column_stack([self.share, is_shared, first])).T
+        yield breadth.ranked(f"{name}: mean popularity of the items used", ratio(popularity, np.diff(starts)))
+        lead = ratio(summed(visits.first, is_shared) - cohort_first, shared)
+        yield pace.ranked(f"{name}: days ahead of the cohort", lead)
+
+    @cached_property
+    def _yardsticks(self) -> tuple[list[str], Floats, Floats]:
+        """Ways to weigh the items: their labels, the weight of each entry, and each cohort's total."""
+        share = self.share
+        weights = {
+            "the cohort's items": share,
+            "the cohort's newer items": np.nan_to_num(share * 0.5 ** (self.first / 7)),
+            "the cohort's newest items": np.nan_to_num(share * 0.5 ** (self.first / 3)),
+            "the items that most of the cohort uses": share >= 0.5,
+            "the items that some of the cohort uses": (share >= 0.15) & (share < 0.5),
+            "the items that few of the cohort use": (share > 0) & (share < 0.15),
+        }
+        totals = np.column_stack([self.per_cohort(each) for each in weights.values()])
+        return list(weights), np.column_stack(list(weights.values())).astype(np.float64), totals
 
 
 def _uses(visits: Visits, items: int, cohorts: Cohorts, index: Ints) -> tuple[Ints, Ints, Floats, Floats]:
     """Each cohort and item with several users: their number, and the sum of the ages of their first use."""
     rows = len(index)
-    members = csr_array((np.ones(rows), (index, np.arange(rows))), shape=(cohorts.pooled, rows))
+    members = csr_array((np.ones(rows), (index, np.arange(rows))), shape=(cohorts.pooled + 1, rows))[:-1]
     starts = visits.starts(rows)
     # As the two parts of a complex number, both sums come from one product.
     sums = (members @ csr_array((1 + 1j * visits.first, visits.item, starts), shape=(rows, items))).tocoo()

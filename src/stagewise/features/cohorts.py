@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -25,8 +26,16 @@ def cohorts_of(dataset: Dataset) -> Coded:
     return Coded(dataset.cohorts.codes.astype(np.intp) % len(levels), levels)
 
 
-def names_in(cohorts: Coded, rows: Mask | slice = slice(None)) -> list[str]:
-    return sorted({cohorts.levels[code] for code in np.unique(cohorts.codes[rows])})
+def names_in(cohorts: Coded) -> list[str]:
+    return sorted({cohorts.levels[code] for code in np.unique(cohorts.codes)})
+
+
+def earliest_rows(cohorts: Coded, periods: Coded | None) -> Mask:
+    """The rows of each cohort's first snapshot. Statistics of later ones would show these rows their future."""
+    if periods is None:
+        return np.ones(len(cohorts.codes), dtype=bool)
+    period = np.where(periods.codes < 0, len(periods.levels), periods.codes.astype(np.intp))
+    return period == Groups(cohorts.codes, len(cohorts.levels)).min(period)[cohorts.codes]
 
 
 @stored("cohorts")
@@ -38,9 +47,9 @@ class Cohorts:
     sizes: Ints
 
     @classmethod
-    def of(cls, cohorts: Coded) -> Self:
+    def of(cls, cohorts: Coded, counted: Mask) -> Self:
         names = names_in(cohorts)
-        index = positions(cohorts.levels, places(names), len(names))[cohorts.codes]
+        index = positions(cohorts.levels, places(names), len(names))[cohorts.codes[counted]]
         return cls(names, np.append(np.bincount(index, minlength=len(names)), len(index)))
 
     @cached_property
@@ -55,12 +64,14 @@ class Cohorts:
         return positions(cohorts.levels, self.place, self.pooled)[cohorts.codes]
 
     def tabulate(self, summary: Callable[..., Floats], values: Floats | Mask, index: Ints) -> Floats:
-        """A summary of each cohort's values, given as measures by rows. A tiny cohort gets the pooled one."""
-        pooled = summary(values)
-        return np.array(
-            [
-                summary(values.take(rows, axis=1)) if MIN_PEERS <= len(rows) < len(index) else pooled
-                for rows in Groups(index, self.pooled + 1).members()
-            ],
-            dtype=np.float32,
-        )
+        """A summary of each cohort's values, which come as measures by rows. A tiny cohort gets the pooled one.
+
+        Rows whose index is `pooled` belong to no cohort, and are not counted.
+        """
+        counted = index != self.pooled
+        pooled = summary(values if counted.all() else values[:, counted])
+        own = [
+            summary(values.take(rows, axis=1)) if MIN_PEERS <= len(rows) < len(index) else pooled
+            for rows in islice(Groups(index, self.pooled + 1).members(), self.pooled)
+        ]
+        return np.array([*own, pooled], dtype=np.float32)

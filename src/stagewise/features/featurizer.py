@@ -30,6 +30,7 @@ class Gauge:
 
     attributes: Attributes
     layouts: list[Layout]
+    has_cohorts: bool
     has_weekday: bool
     has_tenure: bool
     has_elsewhere: bool
@@ -40,6 +41,7 @@ class Gauge:
         return cls(
             Attributes.fit(dataset.attributes),
             [Layout.of(name, events, is_busiest=place == 0) for place, (name, events) in enumerate(logs)],
+            has_cohorts=dataset.cohorts is not None,
             has_weekday=dataset.weekday is not None,
             has_tenure=dataset.tenure is not None,
             has_elsewhere=dataset.elsewhere is not None,
@@ -57,7 +59,7 @@ class Gauge:
         attributes = self.attributes.transform(dataset.attributes)
         if not attributes.columns:  # a frame without columns has no height
             attributes = Matrix(np.zeros((rows, 0), dtype=np.float32), ())
-        return Measured(cohorts_of(dataset), attributes, logs, personal)
+        return Measured(cohorts_of(dataset), attributes, logs, personal, self.has_cohorts)
 
 
 @stored("featurizer")
@@ -77,7 +79,7 @@ class Featurizer:
             raise StagewiseError("There is nobody to make features for. Check the data and the cutoff.")
         gauge = Gauge.fit(dataset)
         measured = gauge.measure(dataset)
-        reference, matrix = Reference.fit(measured)
+        reference, matrix = Reference.fit(measured, dataset.periods)
         item_matrix = ItemMatrix.fit(measured.logs)
         matrix = replace(matrix, items=item_matrix.transform(measured.logs))
         return cls(gauge, [reference], item_matrix, matrix.columns), matrix
@@ -105,7 +107,7 @@ class Featurizer:
         """With statistics for the data set's new cohorts. Nothing changes for the cohorts already known."""
         if not self.unknown_cohorts(dataset):
             return self
-        reference, _ = Reference.fit(self.gauge.measure(dataset))
+        reference, _ = Reference.fit(self.gauge.measure(dataset), dataset.periods)
         return replace(self, references=[*self.references, reference])
 
     def unknown_cohorts(self, dataset: Dataset) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.catalogue import Catalogue
 from stagewise.features.digest import Digest
 from stagewise.features.feature import GRADEBOOK, Feature, Topic, ratio
@@ -53,12 +53,12 @@ def missing(name: str, by_row: Groups, entry: Ints, catalogue: Catalogue, index:
     """Work that was due and is not in the log. `entry` places each item handed in within the catalogue."""
     topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=True)
 
-    def due_and_missing(amount: Floats) -> tuple[Floats, Floats]:
+    def due_and_missing(amount: Floats | Mask) -> tuple[Floats, Floats]:
         due = catalogue.per_cohort(amount)[index]
         return due, due - by_row.sum(amount.take(entry))
 
     is_due = ~np.isnan(catalogue.due_age)
-    due, absent = due_and_missing(is_due.astype(np.float32))
+    due, absent = due_and_missing(is_due)
     weight_due, weight_absent = due_and_missing(catalogue.weight)
     yield topic.plain(f"{name} that was due and is missing", absent)
     yield topic.plain(f"share of the {name} due that is missing", ratio(absent, due, 0))

@@ -7,17 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded
-from stagewise.features.cohorts import Cohorts
+from stagewise.features.cohorts import Cohorts, earliest_rows
 from stagewise.features.digest import Digest, filed
-from stagewise.features.feature import Feature, Topic, describe, stack
+from stagewise.features.feature import Feature, Form, Topic, describe, stack
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.norms import Norms
 from stagewise.features.standing import Standing
 from stagewise.storage import stored
 
-ROWS_PER_BLOCK = 4096
+COLUMNS_AT_ONCE = 64  # bounds the copies made on the way
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Measured:
     attributes: Matrix
     logs: list[Digest]
     personal: list[Feature]
+    has_cohorts: bool
 
 
 @stored("reference")
@@ -39,12 +40,14 @@ class Reference:
     typical: Floats  # cohorts by columns
 
     @classmethod
-    def fit(cls, measured: Measured) -> tuple[Self, Matrix]:
-        cohorts = Cohorts.of(measured.cohorts)
+    def fit(cls, measured: Measured, periods: Coded | None) -> tuple[Self, Matrix]:
+        counted = earliest_rows(measured.cohorts, periods)
+        cohorts = Cohorts.of(measured.cohorts, counted)
         index = cohorts.index(measured.cohorts)
-        norms = [Norms.fit(digest, cohorts, index) for digest in measured.logs]
+        peers = np.where(counted, index, cohorts.pooled)
+        norms = [Norms.fit(digest, cohorts, peers) for digest in measured.logs]
         features = _gather(measured, cohorts, norms, index)
-        standing = Standing.fit(features, cohorts, index)
+        standing = Standing.fit(features, cohorts, peers)
         features = list(standing.compare(features, index))
         values, columns = _assemble(measured.attributes, features), describe(features, measured.attributes.columns)
         typical = _typical(values, columns, cohorts, index)
@@ -66,32 +69,37 @@ def _gather(measured: Measured, cohorts: Cohorts, norms: list[Norms], index: Int
     features = []
     for digest, its_norms in zip(measured.logs, norms, strict=True):
         features += digest.features + filed(its_norms.compare(digest, index), digest.layout)
-    if measured.logs:
-        size = Topic("size of the cohort", "cohort", needs_cohort=True)
-        features += [*measured.personal, size.plain("people in the cohort", cohorts.sizes[index])]
-    return features
+    if not features:
+        return []
+    features += measured.personal
+    if not measured.has_cohorts:  # a rank among everyone would only repeat the measure
+        return [each._replace(form=Form.PLAIN) if each.form is Form.RANKED else each for each in features]
+    size = Topic("size of the cohort", "cohort", needs_cohort=True)
+    return [*features, size.plain("people in the cohort", cohorts.sizes[index])]
 
 
 def _assemble(attributes: Matrix, features: Sequence[Feature]) -> Floats:
     rows, width = attributes.values.shape
     values = np.empty((rows, width + len(features)), dtype=np.float32)
     values[:, :width] = attributes.values
-    for start in range(0, len(features), 64):
-        values[:, width + start : width + start + 64] = stack(features[start : start + 64], rows).T
+    for start in range(0, len(features), COLUMNS_AT_ONCE):
+        values[:, width + start : width + start + COLUMNS_AT_ONCE] = stack(
+            features[start : start + COLUMNS_AT_ONCE], rows
+        ).T
     return values
 
 
 def _typical(values: Floats, columns: Sequence[Column], cohorts: Cohorts, index: Ints) -> Floats:
     is_category = np.array([column.levels is not None for column in columns], dtype=bool)
     tables = [np.zeros((cohorts.pooled + 1, 0), dtype=np.float32)]
-    for start in range(0, len(columns), 64):
-        part = slice(start, start + 64)
+    for start in range(0, len(columns), COLUMNS_AT_ONCE):
+        part = slice(start, start + COLUMNS_AT_ONCE)
         summary = partial(_median_or_mode, is_category=is_category[part])
         tables.append(cohorts.tabulate(summary, np.ascontiguousarray(values[:, part].T), index))
     return np.hstack(tables)
 
 
-def _median_or_mode(values: Floats, is_category: np.ndarray) -> Floats:
+def _median_or_mode(values: Floats, is_category: Mask) -> Floats:
     """Of each measure; blank where most of its values are."""
     ordered = np.sort(values)
     known = np.count_nonzero(~np.isnan(ordered), axis=1)
