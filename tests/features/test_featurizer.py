@@ -375,6 +375,22 @@ def test_a_later_snapshot_changes_no_feature_of_an_earlier_one(people, fitted):
     assert len(found.keys() & by_label(fitted[1]).keys()) > 0.9 * len(found)
 
 
+def test_without_cohorts_missing_work_is_seen_and_nothing_is_ranked():
+    dataset = dataset_of(people_of(0, ["everyone"]))
+    found, ranked = (by_label(Featurizer.fit(each)[1]) for each in (replace(dataset, cohorts=None), dataset))
+    assert found["work that was due and is missing"].any()
+    assert set(found) == {label for label in ranked if not label.endswith("in the cohort")}
+    for label, values in found.items():
+        np.testing.assert_array_equal(values, ranked[label], label)
+
+
+@pytest.mark.parametrize("empty", ["clicks", "work"])
+def test_a_log_without_events_can_be_fitted(people, empty):
+    featurizer, matrix = Featurizer.fit(dataset_of([replace(person, **{empty: []}) for person in people]))
+    assert not by_label(matrix)[f"{empty} in all"].any()
+    assert by_label(featurizer.transform(dataset_of(people)))[f"{empty} in all"].any()
+
+
 def test_a_tiny_cohort_is_compared_with_everyone(people):
     everyone = people + people_of(1, ["maths"], size=2)
     found = by_label(Featurizer.fit(dataset_of(everyone))[1])["clicks in all, rank in the cohort"]

@@ -1,16 +1,18 @@
 """The items of each cohort: how many of its people used them and when, and which of them were due."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.data.dataset import Coded, Schedule
-from stagewise.features.cohorts import MIN_PEERS, Cohorts
+from stagewise.data.dataset import Schedule
+from stagewise.features.cohorts import MIN_PEERS, NO_COHORT, Cohorts
+from stagewise.features.digest import Digest
 from stagewise.features.feature import Feature, ratio
 from stagewise.features.groups import Groups
 from stagewise.features.items import Visits, breadth_topic, pace_topic
@@ -31,10 +33,12 @@ class Catalogue:
     weight: Floats  # zero unless the item was due
 
     @classmethod
-    def fit(cls, visits: Visits, levels: list[str], schedule: Schedule | None, cohorts: Cohorts, index: Ints) -> Self:
-        schedule = schedule or Schedule([], [], np.zeros(0))
-        used_cohort, used_item, users, first_sum = _uses(visits, len(levels), cohorts, index)
-        due_cohort = positions(schedule.cohort, cohorts.place, cohorts.pooled)[:-1]
+    def fit(cls, digest: Digest, cohorts: Cohorts, index: Ints) -> Self:
+        levels, schedule = digest.item_names, digest.events.schedule or Schedule([], [], np.zeros(0))
+        used_cohort, used_item, users, first_sum = _uses(digest, cohorts, index)
+        # Where there are no cohorts, all work is everyone's.
+        elsewhere = 0 if cohorts.names == [NO_COHORT] else cohorts.pooled
+        due_cohort = positions(schedule.cohort, cohorts.place, elsewhere)[:-1]
         is_ours = due_cohort != cohorts.pooled
         due_items = [item for item, ours in zip(schedule.item, is_ours, strict=True) if ours]
         items = sorted({levels[code] for code in np.unique(used_item)}.union(due_items))
@@ -61,9 +65,12 @@ class Catalogue:
     def stride(self) -> int:
         return len(self.items) + 1
 
-    def find(self, cohort: Ints, items: Coded) -> Ints:
-        """The entry of each cohort and item."""
-        keys = cohort * self.stride + positions(items.levels, self.place, len(self.items)).take(items.codes)
+    def places_of(self, items: list[str]) -> Ints:
+        return positions(items, self.place, len(self.items))
+
+    def find(self, cohort: Ints, item: Ints) -> Ints:
+        """The entry of each cohort and item, both given by their places."""
+        keys = cohort * self.stride + item
         entry = np.searchsorted(self.keys, keys)
         entry[self.keys.take(entry) != keys] = len(self.keys) - 1
         return entry
@@ -75,25 +82,25 @@ class Catalogue:
     def compare(self, name: str, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
         """`entry` places each of the visits in this catalogue."""
         breadth, pace = (topic(name)._replace(needs_cohort=True) for topic in (breadth_topic, pace_topic))
-        starts, (labels, weights, totals) = visits.starts(len(index)), self._yardsticks
+        labels, weights, totals = self._yardsticks
+        totals = totals[index[visits.rows]]
 
         def summed(amounts: Floats | Ints | Mask, per_entry: Floats | Mask) -> Floats:
-            shape = (len(index), len(self.keys))
-            return csr_array((amounts.astype(np.float64), entry, starts), shape=shape) @ per_entry
+            return visits.table(amounts.astype(np.float64), entry, len(self.keys)) @ per_entry
 
         ones, is_shared = np.ones(len(entry)), self.share > 0
-        for label, covered in zip(labels, ratio(summed(ones, weights), totals[index]).T, strict=True):
+        for label, covered in zip(labels, ratio(summed(ones, weights), totals).T, strict=True):
             yield breadth.ranked(f"{name}: coverage of {label}", covered)
         for label, amounts in [
             ("in the last 7 days", visits.last < 7),
             ("for the first time in the last 7 days", visits.first < 7),
             ("on more than one day", visits.days > 1),
         ]:
-            covered = ratio(summed(amounts, self.share), totals[index, 0])
+            covered = ratio(summed(amounts, self.share), totals[:, 0])
             yield breadth.ranked(f"{name}: coverage of the cohort's items {label}", covered)
         first = np.nan_to_num(self.first)
         popularity, shared, cohort_first = summed(ones, np.column_stack([self.share, is_shared, first])).T
-        yield breadth.ranked(f"{name}: mean popularity of the items used", ratio(popularity, np.diff(starts)))
+        yield breadth.ranked(f"{name}: mean popularity of the items used", ratio(popularity, visits.distinct))
         lead = ratio(summed(visits.first, is_shared) - cohort_first, shared)
         yield pace.ranked(f"{name}: days ahead of the cohort", lead)
 
@@ -113,12 +120,15 @@ class Catalogue:
         return list(weights), np.column_stack(list(weights.values())).astype(np.float64), totals
 
 
-def _uses(visits: Visits, items: int, cohorts: Cohorts, index: Ints) -> tuple[Ints, Ints, Floats, Floats]:
+def _uses(digest: Digest, cohorts: Cohorts, index: Ints) -> tuple[Ints, Ints, Floats, Floats]:
     """Each cohort and item with several users: their number, and the sum of the ages of their first use."""
-    rows = len(index)
-    members = csr_array((np.ones(rows), (index, np.arange(rows))), shape=(cohorts.pooled + 1, rows))[:-1]
-    starts = visits.starts(rows)
+    rows, items = len(index), len(digest.item_names)
+    members = csc_array((np.ones(rows), index, np.arange(rows + 1)), shape=(cohorts.pooled + 1, rows))[:-1]
     # As the two parts of a complex number, both sums come from one product.
-    sums = (members @ csr_array((1 + 1j * visits.first, visits.item, starts), shape=(rows, items))).tocoo()
+    blocks = (
+        members[:, visits.rows].tocsr() @ visits.table(1 + 1j * visits.first, visits.item, items)
+        for visits in digest.visits
+    )
+    sums = reduce(operator.add, blocks).tocoo()
     kept = sums.data.real >= MIN_PEERS
     return sums.row[kept].astype(np.intp), sums.col[kept], sums.data.real[kept], sums.data.imag[kept]

@@ -21,12 +21,15 @@ class Cube:
     layout: Layout
     events: Events  # of all rows
     chosen: Ints  # the events of these rows
-    rows: range
+    rows: slice
     type_of_code: dict[str, Ints]  # by event column
+
+    def __len__(self) -> int:
+        return self.rows.stop - self.rows.start
 
     @cached_property
     def by_row(self) -> Groups:
-        return Groups(self.events.row.take(self.chosen) - self.rows.start, len(self.rows))
+        return Groups(self.events.row.take(self.chosen) - self.rows.start, len(self))
 
     @cached_property
     def day(self) -> Ints:
@@ -43,7 +46,7 @@ class Cube:
         """Days by event types by rows. The last type holds all that have no place of their own."""
         days, types = self.layout.days, len(self.layout.types) + 1
         kind = self.kind(next(iter(self.layout.kinds))) if self.layout.kinds else 0
-        return self.tally(self.day * types + kind, days * types).reshape(days, types, len(self.rows))
+        return self.tally(self.day * types + kind, days * types).reshape(days, types, len(self))
 
     @cached_property
     def daily(self) -> Floats:
@@ -68,7 +71,7 @@ class Cube:
 
     def tally(self, slot: Ints, slots: int) -> Floats:
         """The actions in each slot, slots by rows."""
-        rows = len(self.rows)
+        rows = len(self)
         sums = np.bincount(slot * rows + self.by_row.index, self.count, slots * rows)
         return sums.astype(np.float64, copy=False).reshape(slots, rows)
 
@@ -83,7 +86,7 @@ def cubes(layout: Layout, events: Events, rows: int) -> Iterator[Cube]:
     starts = range(0, max(rows, 1), size)
     blocks = Groups(events.row // np.int32(size), len(starts)).members()
     for start, chosen in zip(starts, blocks, strict=True):
-        yield Cube(layout, events, chosen, range(start, min(start + size, rows)), type_of_code)
+        yield Cube(layout, events, chosen, slice(start, min(start + size, rows)), type_of_code)
 
 
 def decayed(by_day: Floats | Mask, half_life: float) -> Floats:

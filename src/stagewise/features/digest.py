@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints, Mask
+from stagewise.arrays import Ints, Mask
 from stagewise.data.dataset import Events
 from stagewise.features import counts, items, rhythm
 from stagewise.features.cube import Cube, cubes
-from stagewise.features.feature import GRADEBOOK, Feature
+from stagewise.features.feature import GRADEBOOK, Feature, joined
 from stagewise.features.items import Visits
 from stagewise.features.layout import Layout
 
@@ -26,8 +26,8 @@ class Digest:
     events: Events
     features: list[Feature]
     active: Mask  # the latest days by rows
-    by_type: Floats  # event types by rows
-    visits: Visits | None
+    has_type: Mask  # event types by rows
+    visits: list[Visits]  # block by block; none for a log without items
 
     @classmethod
     def of(cls, layout: Layout, events: Events | None, rows: int, weekday: Ints | None) -> Self:
@@ -42,29 +42,27 @@ class Digest:
     def rows(self) -> int:
         return self.active.shape[1]
 
+    @property
+    def item_names(self) -> list[str]:
+        return self.events.item.levels if self.events.item else []
+
     @classmethod
     def _of_block(cls, cube: Cube, weekday: Ints | None) -> Self:
         layout, events = cube.layout, cube.events
         visits = None if events.item is None else Visits.of(cube, events.item)
         features = _in_full(cube, visits, weekday) if layout.in_full else _in_brief(cube)
-        return cls(layout, events, filed(features, layout), cube.active[:COMPARED_DAYS], cube.by_type, visits)
+        active = cube.active[:COMPARED_DAYS]
+        return cls(layout, events, filed(features, layout), active, cube.by_type > 0, [visits] if visits else [])
 
     @classmethod
     def _join(cls, parts: list[Self]) -> Self:
-        first = parts[0]
-        if len(parts) == 1:
-            return first
-        features = [
-            pieces[0]._replace(values=np.concatenate([piece.values for piece in pieces]))
-            for pieces in zip(*(part.features for part in parts), strict=True)
-        ]
         return cls(
-            first.layout,
-            first.events,
-            features,
+            parts[0].layout,
+            parts[0].events,
+            joined(part.features for part in parts),
             active=np.hstack([part.active for part in parts]),
-            by_type=np.hstack([part.by_type for part in parts]),
-            visits=first.visits and Visits.join([part.visits for part in parts if part.visits]),
+            has_type=np.hstack([part.has_type for part in parts]),
+            visits=[visits for part in parts for visits in part.visits],
         )
 
 
@@ -83,7 +81,7 @@ def _in_full(cube: Cube, visits: Visits | None, weekday: Ints | None) -> Iterato
     yield from rhythm.recency(cube)
     yield from rhythm.regularity(cube)
     if weekday is not None:
-        yield from rhythm.weekdays(cube, weekday[cube.rows.start : cube.rows.stop])
+        yield from rhythm.weekdays(cube, weekday[cube.rows])
     if events.second is not None:
         second = events.second.take(cube.chosen).astype(np.intp)
         yield from rhythm.hours(cube, second)

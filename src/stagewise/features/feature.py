@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,14 @@ def stack(features: Sequence[Feature], rows: int) -> Floats:
     """The features' values, features by rows."""
     values = np.array([each.values for each in features], dtype=np.float32).reshape(len(features), rows)
     return np.clip(values, -_LARGEST, _LARGEST, out=values)
+
+
+def joined(blocks: Iterable[Iterable[Feature]]) -> list[Feature]:
+    """The features of all rows, from the same features of consecutive blocks of rows."""
+    return [
+        parts[0]._replace(values=np.concatenate([part.values for part in parts])) if len(parts) > 1 else parts[0]
+        for parts in zip(*map(list, blocks), strict=True)
+    ]
 
 
 def describe(features: Sequence[Feature], before: Sequence[Column]) -> tuple[Column, ...]:

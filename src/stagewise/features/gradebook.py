@@ -9,6 +9,7 @@ from stagewise.features.catalogue import Catalogue
 from stagewise.features.digest import Digest
 from stagewise.features.feature import GRADEBOOK, Feature, Topic, ratio
 from stagewise.features.groups import Groups
+from stagewise.features.items import Visits
 
 VALUE_WINDOWS = (28, 91)
 
@@ -49,13 +50,14 @@ def lateness(digest: Digest, due_age: Floats) -> Iterator[Feature]:
     yield topic.plain(f"{name} handed in that is not yet due", by_row.sum(due_age < 0))
 
 
-def missing(name: str, by_row: Groups, entry: Ints, catalogue: Catalogue, index: Ints) -> Iterator[Feature]:
+def missing(name: str, visits: Visits, entry: Ints, catalogue: Catalogue, index: Ints) -> Iterator[Feature]:
     """Work that was due and is not in the log. `entry` places each item handed in within the catalogue."""
     topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=True)
+    handed_in = visits.table(np.ones(len(entry)), entry, len(catalogue.keys))
 
     def due_and_missing(amount: Floats | Mask) -> tuple[Floats, Floats]:
-        due = catalogue.per_cohort(amount)[index]
-        return due, due - by_row.sum(amount.take(entry))
+        due = catalogue.per_cohort(amount)[index[visits.rows]]
+        return due, due - handed_in @ np.nan_to_num(amount.astype(np.float32))
 
     is_due = ~np.isnan(catalogue.due_age)
     due, absent = due_and_missing(is_due)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from stagewise.arrays import Ints
 from stagewise.features.cohorts import MIN_PEERS
@@ -33,31 +33,34 @@ class ItemMatrix:
 
     def transform(self, logs: list[Digest]) -> csr_array | None:
         """Two columns for each item: on how many days the row used it, and whether it did in the last week."""
-        parts = [
-            _usage(digest.visits, positions(digest.events.item.levels, place, -1), (digest.rows, 2 * len(place)))
-            for digest, place in zip(logs, self._places, strict=True)
-            if place and digest.visits and digest.events.item
-        ]
+        parts = []
+        for digest, place in zip(logs, self._places, strict=True):
+            if place:
+                place_of_code = positions(digest.item_names, place, -1).astype(np.int32)
+                blocks = [_usage(visits, place_of_code, len(place)) for visits in digest.visits]
+                parts.append(vstack(blocks, format="csr") if len(blocks) > 1 else blocks[0])
         if len(parts) > 1:
             return hstack(parts, format="csr")
         return parts[0] if parts else None
 
 
-def _usage(visits: Visits, place_of_code: Ints, shape: tuple[int, int]) -> csr_array:
-    place = place_of_code.astype(np.int32).take(visits.item)
+def _usage(visits: Visits, place_of_code: Ints, items: int) -> csr_array:
+    place = place_of_code.take(visits.item)
     columns = np.column_stack([2 * place, 2 * place + 1]).ravel()
     amounts = (np.column_stack([visits.days, visits.last < 7]) * (place >= 0)[:, None]).ravel()
     kept = np.flatnonzero(amounts != 0)
-    starts = np.searchsorted(kept, 2 * visits.starts(shape[0])).astype(np.int32)
-    usage = csr_array((amounts.take(kept).astype(np.float32), columns.take(kept), starts), shape=shape)
+    starts = np.searchsorted(kept, 2 * visits.starts).astype(np.int32)
+    usage = csr_array(
+        (amounts.take(kept).astype(np.float32), columns.take(kept), starts), shape=(len(starts) - 1, 2 * items)
+    )
     usage.sort_indices()
     return usage
 
 
 def _most_used(digest: Digest) -> list[str]:
-    if not (digest.visits and digest.events.item):
-        return []
-    levels = digest.events.item.levels
-    users = np.bincount(digest.visits.item, minlength=len(levels))
+    levels = digest.item_names
+    users = np.zeros(len(levels), dtype=np.intp)
+    for visits in digest.visits:
+        users += np.bincount(visits.item, minlength=len(levels))
     ordered = sorted((-users[code], levels[code]) for code in np.flatnonzero(users >= MIN_PEERS))
     return sorted(item for _, item in ordered[:MAX_ITEMS])

@@ -1,23 +1,26 @@
 """Which items a person used, and how soon."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded
 from stagewise.features.cube import Cube
 from stagewise.features.feature import Feature, Topic, ratio
-from stagewise.features.groups import Groups, run_starts
+from stagewise.features.groups import run_starts
 
 
 @dataclass(frozen=True)
 class Visits:
-    """One entry for each row and each item that it used, in the order of rows."""
+    """For a block of rows, one entry for each row and each item that it used, in the order of rows."""
 
-    row: Ints
+    rows: slice
+    starts: Ints  # where each row's entries begin, and where the last ones end
     item: Ints  # a code of the log's own
     days: Ints  # on how many it was used
     first: Ints  # the age of the first use
@@ -29,30 +32,36 @@ class Visits:
         day_bits, item_bits = cube.layout.days.bit_length(), len(items.levels).bit_length()
         # One sort of packed keys is several times faster than sorting by three columns.
         keys = (((cube.by_row.index << item_bits) | code) << day_bits) | cube.day  # negative for a blank item
-        keys = keys[keys >= 0].astype(np.min_scalar_type(len(cube.rows) << (item_bits + day_bits) | 1 << 16))
+        keys = keys[keys >= 0].astype(np.min_scalar_type(len(cube) << (item_bits + day_bits) | 1 << 16))
         keys.sort()
         keys = keys.take(run_starts(keys))
         pair, day = keys >> day_bits, (keys & ((1 << day_bits) - 1)).astype(np.int16)
         starts = run_starts(pair)
         days, pair = np.diff(starts, append=len(keys)), pair.take(starts)
         return cls(
-            row=(pair >> item_bits).astype(np.int32) + cube.rows.start,
+            rows=cube.rows,
+            starts=np.searchsorted(pair >> item_bits, np.arange(len(cube) + 1, dtype=pair.dtype)),
             item=(pair & ((1 << item_bits) - 1)).astype(np.int32),
             days=days.astype(np.int16),
             first=day.take(starts + days - 1),
             last=day.take(starts),
         )
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+    @property
+    def distinct(self) -> Ints:
+        return np.diff(self.starts)
 
-    def starts(self, rows: int) -> Ints:
-        """Where each row's entries begin, and where the last ones end."""
-        return np.searchsorted(self.row, np.arange(rows + 1, dtype=np.int32))
+    def spread(self, per_row: Ints) -> Ints:
+        """For each entry, its row's value. `per_row` covers all blocks."""
+        return np.repeat(per_row[self.rows], self.distinct)
 
-    def by_row(self, rows: range) -> Groups:
-        return Groups(self.row - rows.start, len(rows))
+    def count(self, chosen: Mask) -> Ints:
+        """How many of each row's entries are chosen."""
+        return np.diff(np.searchsorted(np.flatnonzero(chosen), self.starts))
+
+    def table(self, amounts: NDArray, columns: Ints, width: int) -> csr_array:
+        """Rows by columns, with each entry's amount in its column."""
+        return csr_array((amounts, columns, self.starts), shape=(len(self.starts) - 1, width))
 
 
 def breadth_topic(log: str) -> Topic:
@@ -64,21 +73,23 @@ def pace_topic(log: str) -> Topic:
 
 
 def breadth(cube: Cube, visits: Visits) -> Iterator[Feature]:
-    name, by_row = cube.layout.name, visits.by_row(cube.rows)
-    topic, distinct = breadth_topic(name), by_row.sizes()
+    name, distinct = cube.layout.name, visits.distinct
+    topic = breadth_topic(name)
     yield topic.ranked(f"distinct items in {name}", distinct)
-    yield topic.ranked(f"distinct items in {name}, last 7 days", by_row.sum(visits.last < 7))
-    yield topic.ranked(f"new items in {name}, last 7 days", by_row.sum(visits.first < 7))
-    yield topic.plain(f"new items in {name}, last 14 days", by_row.sum(visits.first < 14))
-    yield topic.ranked(f"share of items in {name} that were returned to", ratio(by_row.sum(visits.days > 1), distinct))
+    yield topic.ranked(f"distinct items in {name}, last 7 days", visits.count(visits.last < 7))
+    yield topic.ranked(f"new items in {name}, last 7 days", visits.count(visits.first < 7))
+    yield topic.plain(f"new items in {name}, last 14 days", visits.count(visits.first < 14))
+    yield topic.ranked(
+        f"share of items in {name} that were returned to", ratio(visits.count(visits.days > 1), distinct)
+    )
     yield topic.ranked(f"{name} per item", ratio(cube.total, distinct))
 
 
 def parents(cube: Cube, parent: Coded) -> Iterator[Feature]:
     name, visits = cube.layout.name, Visits.of(cube, parent)
-    topic, by_row = breadth_topic(name), visits.by_row(cube.rows)
-    yield topic.ranked(f"distinct sections in {name}", by_row.sizes())
-    yield topic.plain(f"distinct sections in {name}, last 7 days", by_row.sum(visits.last < 7))
+    topic = breadth_topic(name)
+    yield topic.ranked(f"distinct sections in {name}", visits.distinct)
+    yield topic.plain(f"distinct sections in {name}, last 7 days", visits.count(visits.last < 7))
 
 
 def delays(cube: Cube, release_age: Floats) -> Iterator[Feature]:

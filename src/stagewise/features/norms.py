@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.data.dataset import Coded
 from stagewise.errors import did_you_mean
 from stagewise.features import gradebook
 from stagewise.features.catalogue import Catalogue
 from stagewise.features.cohorts import MIN_PEERS, Cohorts
 from stagewise.features.digest import Digest
-from stagewise.features.feature import Feature, Topic, ratio
+from stagewise.features.feature import Feature, Topic, joined, ratio
 from stagewise.features.groups import KNOTS, Groups, Quantiles, knots
+from stagewise.features.items import Visits
 from stagewise.storage import stored
 
 MISSED_USERS_TO_WARN = 20
@@ -36,37 +36,35 @@ class Norms:
     def fit(cls, digest: Digest, cohorts: Cohorts, index: Ints) -> Self:
         events, share = digest.events, partial(np.mean, axis=1)
         catalogue, marks = None, {}
-        if digest.visits and events.item:
-            catalogue = Catalogue.fit(digest.visits, events.item.levels, events.schedule, cohorts, index)
+        if events.item:
+            catalogue = Catalogue.fit(digest, cohorts, index)
             for column, values in events.values.items():
-                entry = catalogue.find(index[events.row], events.item)
+                entry = catalogue.find(index[events.row], catalogue.places_of(events.item.levels)[events.item.codes])
                 marks[column] = _distributions(values, Groups(entry, len(catalogue.keys)))
         attendance = cohorts.tabulate(share, digest.active, index)
-        return cls(attendance, cohorts.tabulate(share, digest.by_type > 0, index), catalogue, marks)
+        return cls(attendance, cohorts.tabulate(share, digest.has_type, index), catalogue, marks)
 
     def compare(self, digest: Digest, index: Ints) -> Iterator[Feature]:
-        layout, events, visits, catalogue = digest.layout, digest.events, digest.visits, self.catalogue
+        layout, events = digest.layout, digest.events
         if layout.in_full:
             yield from self._attendance(digest, index)
         for column in layout.values:
             yield from gradebook.values(digest, column)
         if events.due_age is not None:
             yield from gradebook.lateness(digest, events.due_age)
-        if not (catalogue and visits and events.item):
-            return
-        entry = catalogue.find(index.take(visits.row), Coded(visits.item, events.item.levels))
-        yield from catalogue.compare(layout.name, visits, entry, index)
-        if events.due_age is not None:
-            yield from gradebook.missing(layout.name, visits.by_row(range(len(index))), entry, catalogue, index)
-        for column, marks in self.marks.items():
-            rank = marks.rank(events.values[column].astype(np.float32), catalogue.find(index[events.row], events.item))
-            yield from gradebook.ranks_within_items(digest, column, rank)
+        if self.catalogue and events.item:
+            place = self.catalogue.places_of(events.item.levels)
+            yield from joined(_coverage(self.catalogue, digest, visits, place, index) for visits in digest.visits)
+            for column, marks in self.marks.items():
+                entry = self.catalogue.find(index[events.row], place[events.item.codes])
+                rank = marks.rank(events.values[column].astype(np.float32), entry)
+                yield from gradebook.ranks_within_items(digest, column, rank)
 
     def warn_of_vanished_types(self, digest: Digest, index: Ints) -> None:
         """Name each event type that nobody has although many would be expected to."""
         layout, expected = digest.layout, self.type_use[index].sum(axis=0)
         for place, kind in enumerate(layout.types):
-            if expected[place] >= MISSED_USERS_TO_WARN and not digest.by_type[place].any():
+            if expected[place] >= MISSED_USERS_TO_WARN and not digest.has_type[place].any():
                 column, found = next(iter(digest.events.kinds.items()))
                 logger.warning(
                     f"The log {layout.name!r} has no event with {column} {kind!r}, which about "
@@ -80,6 +78,13 @@ class Norms:
         attended = (busy * digest.active).sum(axis=0, dtype=np.float64)
         yield topic.plain(f"share of the cohort's busy days with {name}", ratio(attended, busy.sum(0, np.float64)))
         yield topic.ranked(f"share of the cohort active on days with {name}", ratio(attended, digest.active.sum(0)))
+
+
+def _coverage(catalogue: Catalogue, digest: Digest, visits: Visits, place: Ints, index: Ints) -> Iterator[Feature]:
+    entry = catalogue.find(visits.spread(index), place.take(visits.item))
+    yield from catalogue.compare(digest.layout.name, visits, entry, index)
+    if digest.events.due_age is not None:
+        yield from gradebook.missing(digest.layout.name, visits, entry, catalogue, index)
 
 
 def _distributions(values: Floats, by_entry: Groups) -> Quantiles:

@@ -74,7 +74,7 @@ def sessions(cube: Cube, second: Ints) -> Iterator[Feature]:
     is_latest = np.diff(clock, prepend=-DAY) > SESSION_BREAK
     latest, earliest = clock[is_latest], clock[np.roll(is_latest, -1)]
     row, seconds_back = np.divmod(latest, stride)
-    by_row, minutes = Groups(row, len(cube.rows)), (earliest - latest) / 60
+    by_row, minutes = Groups(row, len(cube)), (earliest - latest) / 60
     count, spent, is_recent = by_row.sizes(), by_row.sum(minutes), seconds_back < 7 * DAY
     yield topic.ranked(f"sessions of {name}", count)
     yield topic.plain(f"sessions of {name}, last 7 days", by_row.sum(is_recent))
