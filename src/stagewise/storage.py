@@ -45,15 +45,16 @@ def loads(packed: bytes, source: str) -> Any:
     """Unpack what `dumps` made. The modules that define its classes must have been imported."""
     try:
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-            document = json.loads(archive.read("state.json"))
-            if document["format_version"] > FORMAT_VERSION:
-                raise StagewiseError(
-                    f"{source} has format version {document['format_version']}, and this Stagewise reads up to "
-                    f"{FORMAT_VERSION}. Upgrade Stagewise."
-                )
-            return _decode(document["state"], archive)
-    except zipfile.BadZipFile as error:
+            files = {name: archive.read(name) for name in archive.namelist()}  # which checks each one's CRC
+        document = json.loads(files["state.json"])
+    except (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, ValueError) as error:
         raise StagewiseError(f"{source} is damaged: {error}.") from error
+    if document["format_version"] > FORMAT_VERSION:
+        raise StagewiseError(
+            f"{source} has format version {document['format_version']}, and this Stagewise reads up to "
+            f"{FORMAT_VERSION}. Upgrade Stagewise."
+        )
+    return _decode(document["state"], files)
 
 
 def save(state: object, path: Path) -> None:
@@ -89,20 +90,20 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     return {"tag": _tag_of[type(value)], "fields": fields}
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(value: Any, files: dict[str, bytes]) -> Any:
     match value:
         case list():
-            return [_decode(each, archive) for each in value]
+            return [_decode(each, files) for each in value]
         case {"tuple": items}:
-            return tuple(_decode(items, archive))
+            return tuple(_decode(items, files))
         case {"dict": pairs}:
-            return dict(_decode(pairs, archive))
+            return dict(_decode(pairs, files))
         case {"date": text}:
             return datetime.date.fromisoformat(text)
         case {"bytes": name}:
-            return archive.read(name)
+            return files[name]
         case {"array": content}:
-            return np.load(io.BytesIO(_decode(content, archive)), allow_pickle=False)
+            return np.load(io.BytesIO(_decode(content, files)), allow_pickle=False)
         case {"tag": tag, "fields": fields}:
-            return _class_of[tag](**{name: _decode(each, archive) for name, each in fields.items()})
+            return _class_of[tag](**{name: _decode(each, files) for name, each in fields.items()})
     return value

@@ -52,11 +52,12 @@ class Greedy(Learner):
 
     max_members: PositiveInt = 8
     min_gain: NonNegativeFloat = 0.5  # in log likelihood, for a member to be worth its time at scoring
-    ridge: NonNegativeFloat = 20.0  # shares the weight among members that the data cannot tell apart
+    ridge: NonNegativeFloat = 8.0  # on standardised columns; shares the weight among members that are much alike
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Blend:
         names = [column.name for column in rows.columns]
         values = np.nan_to_num(rows.values)
+        values /= (spread := np.maximum(values.std(axis=0), 1e-6))
         squares = np.square(values)
         current = base_rate = _regress(values, labels, [], self.ridge)
         path, tried = [], set[int]()
@@ -78,9 +79,8 @@ class Greedy(Learner):
         # The ridge also shrinks the sum, which a last free slope undoes: this is the calibration.
         weights = current.coefficients[:-1]
         slope, intercept = _regress((current.design[:, :-1] @ weights)[:, None], labels, [0], 0.1).coefficients
-        by_name = {
-            names[member]: float(slope * weight) for member, weight in zip(current.members, weights, strict=True)
-        }
+        scaled = slope * weights / spread[current.members]
+        by_name = {names[member]: float(weight) for member, weight in zip(current.members, scaled, strict=True)}
         return Blend(by_name, float(intercept), tuple(path))
 
 
@@ -96,7 +96,7 @@ def _regress(
     def at(coefficients: Floats) -> _Regression:
         odds = design @ coefficients
         loss = float(np.sum(np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))) - odds @ labels)
-        return _Regression(members, design, coefficients, expit(odds), loss, loss + penalty @ coefficients**2 / 2)
+        return _Regression(members, design, coefficients, expit(odds), loss, loss + float(penalty @ coefficients**2) / 2)
 
     current = at(coefficients)
     for _ in range(50):

@@ -100,7 +100,8 @@ def show_evaluation(result: Evaluation) -> None:
 
 
 def _print_stages(models: Sequence[ModelResult]) -> None:
-    rows, best_so_far = [], None
+    rows: list[Sequence[object]] = []
+    best_so_far: float | None = None
     for stage in sorted({model.stage for model in models}):
         own = [model for model in models if model.stage == stage]
         gain = None if best_so_far is None else f"{own[0].cv_auc - best_so_far:+.5f}"

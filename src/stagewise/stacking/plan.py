@@ -51,14 +51,14 @@ class ModelSpec(Section):
 class Tuning(Section):
     """The search that follows the listed base models while time remains."""
 
-    trials: int = Field(0, ge=0)  # at most
+    trials: int = Field(default=0, ge=0)  # at most
     patience: PositiveInt = 12  # trials in a row that may add nothing to the blend
 
 
 class Flag(Section):
     """Who is `at_risk`: by default those past the ROC point nearest the corner."""
 
-    recall: float | None = Field(None, gt=0, le=1)
+    recall: float | None = Field(default=None, gt=0, le=1)
 
 
 class Plan(Section):

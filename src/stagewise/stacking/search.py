@@ -126,7 +126,7 @@ class TunedSearch(Search):
         if candidate is not None:
             self._unblended.append(candidate)
         if tuner := self._arm_of[trial.spec.name].tuner:
-            tuner.tell(trial.spec.name, candidate and candidate.card.cv_auc)
+            tuner.tell(trial.spec.name, candidate.card.cv_auc if candidate else None)
 
     def _blend(self) -> None:
         if not self._unblended:
@@ -157,6 +157,8 @@ class TunedSearch(Search):
 def base_trials(plan: Plan, features: Matrix) -> list[Trial]:
     """The plan's base models, less those for which this data has no features."""
     specs = [spec.model_copy(update={"without": sorted({*spec.without, *plan.without})}) for spec in plan.models]
+    if features.items is None:  # so that no blend is fitted again to do without them
+        specs = [_without_items(spec) for spec in specs]
     trials = [_trial(plan, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
     if not trials:
         raise StagewiseError("No feature is left for any model: every column is constant, an identifier or left out.")
@@ -177,6 +179,10 @@ def stage_trials(plan: Plan, stage: int, earlier: Sequence[Candidate]) -> list[T
             without = sorted({*spec.without, *plan.without}) if "predictors" in spec.extras else []
             trials.append(_trial(plan, spec.model_copy(update={"without": without}), stage, inputs))
     return trials
+
+
+def _without_items(spec: ModelSpec) -> ModelSpec:
+    return spec.model_copy(update={"settings": {key: value for key, value in spec.settings.items() if key != "items"}})
 
 
 def _feeds(candidate: Candidate, spec: ModelSpec, stage: int) -> bool:

@@ -55,7 +55,7 @@ def _signature(scorer: Scorer, columns: list[str]) -> ModelSignature:
     outputs = [ColSpec(AnyType(), key) for key in recipe.people.key or ["row"]]
     outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
     params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
-    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema(params))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]), ParamSchema(params))
 
 
 def _requirements(scorer: Scorer) -> list[str]:

@@ -60,7 +60,7 @@ class Pool:
         for version in self._store.versions(self._name, f"and tags.pool_key = '{self.basis.pool_key}'"):
             if version.version not in self._by_version:
                 try:
-                    self._by_version[version.version] = self._download(version.source)
+                    self._by_version[version.version] = self._download(str(version.source))
                 except StagewiseError as error:
                     self._by_version[version.version] = None
                     logger.warning("Version %s of %s is left out. %s", version.version, self._name, error)

@@ -48,7 +48,7 @@ def _evaluate(
         "recall": recall,
     }
     groups = [] if people.audit is None else audit(people.audit, labels, risk, flagged, persons)
-    gain = challenger and _gain_of(challenger, data, predictor.cutoff, people, scores["risk"])
+    gain = _gain_of(challenger, data, predictor.cutoff, people, scores["risk"]) if challenger else None
     return Evaluation(
         predictor.cutoff, len(people), metrics.auc_estimate(labels, risk, persons), measures, groups, gain
     )
@@ -59,7 +59,7 @@ def _challenger(store: Store, reference: str) -> Scorer | None:
     if registry.is_location(reference) or {"@", "/"} & set(reference):
         return None
     version = registry.aliased(store, reference, registry.CHALLENGER)
-    return version and registry.load(store, version)
+    return registry.load(store, version) if version else None
 
 
 def _gain_of(

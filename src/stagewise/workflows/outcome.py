@@ -43,7 +43,11 @@ def publish(run: Run, name: str, pool: Pool, predictors: list[Predictor], next_t
     padded_keys = tuple(key.name for key in text_keys if key.str.contains(r"^0\d+$").any())
     scorer = Scorer(basis.recipe, tuple(predictors), padded_keys)
     risk = next(each.risk for each in pool.candidates() if each.card.id == served.id)
-    metrics = {"cv_auc": scorer.cv_auc, "test_auc": served.test_auc, "next_term_auc": next_term and next_term.auc.value}
+    metrics = {
+        "cv_auc": scorer.cv_auc,
+        "test_auc": served.test_auc,
+        "next_term_auc": next_term.auc.value if next_term else None,
+    }
     run.log(metrics, {"best_model": served.name, "pool_key": ", ".join(each.pool_key for each in predictors)})
     run.tag(pool.tags)
     run.log_files({"oof.parquet": pool.oof_parquet(risk, served.stage)})

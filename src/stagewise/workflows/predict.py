@@ -77,7 +77,7 @@ def write_predictions(
     scorer: Scorer, data: Data, options: ListOptions, out: Path, previous: Path | None
 ) -> pl.DataFrame:
     check_list_path(out)
-    recipe, earlier = scorer.recipe, previous and read_table(previous)
+    recipe, earlier = scorer.recipe, read_table(previous) if previous else None
     listed = predict(scorer, data, options)
     table, activity = listed.table, None
     if earlier is not None:

@@ -5,18 +5,18 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from stagewise.config import override, read_document
 from stagewise.data.dataset import Cutoff
 from stagewise.data.export import Export
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe
 from stagewise.stacking.plan import Plan
 
-Data = Path | pd.DataFrame
+Data: TypeAlias = Path | pd.DataFrame
 
 _PLAN_KEYS = {"preset", *Plan.model_fields}
 _KEY_OF_OPTION = {
@@ -41,6 +41,9 @@ def as_overrides(**options: Any) -> dict[str, Any]:
 def read_recipe(recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any]) -> Recipe:
     """A plain table needs no recipe, and with no data either it is the demo."""
     document = override(_document(recipe, data), overrides)
+    known = [*Recipe.model_fields, *_PLAN_KEYS]
+    for key in document.keys() - known:
+        raise StagewiseError(f"Neither a recipe nor a preset has the key {key!r}.{did_you_mean(str(key), known)}")
     described = {key: value for key, value in document.items() if key not in _PLAN_KEYS}
     checked = Recipe.parse({"name": _default_name(recipe, data), **described})
     if not re.fullmatch(r"\w[\w.\- ]{0,199}", checked.name) or checked.name.endswith("-pool"):

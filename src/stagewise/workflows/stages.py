@@ -41,7 +41,9 @@ class Stacker:
         """The plan's base models and listed stages. Returns each listed model's best candidate."""
         split = self.pool.basis.split
         clock = Clock(budget.share(_BASE_SHARE) if plan.stages else budget, workers.count, split.fold_count)
-        search = TunedSearch(base_trials(plan, problem.features), clock, plan.tuning, problem.labels, split.fitting(0))
+        search: Search = TunedSearch(
+            base_trials(plan, problem.features), clock, plan.tuning, problem.labels, split.fitting(0)
+        )
         winners = self._fit_stage(0, "base models", search, problem, workers)
         for stage in range(1, len(plan.stages) + 1):
             clock = Clock(budget.share(1 / (len(plan.stages) + 1 - stage)), workers.count, split.fold_count)

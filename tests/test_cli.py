@@ -1,0 +1,91 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import QUICK_OPTIONS, ROOT, customers, running
+
+TRAIN = ["train", "--data", "customers.csv", "--target", "left", *QUICK_OPTIONS]
+
+
+@pytest.fixture
+def table(client):
+    customers(300).to_csv("customers.csv", index=False)
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys\nfrom stagewise.cli import main\ntry: main(['--help'])\nfinally: print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "predict" in printed
+    assert not {"mlflow", "numpy", "pandas", "polars", "lightgbm", "sklearn"} & set(printed.split())
+
+
+def test_training_prints_what_to_do_next_and_that_works(table, command):
+    code, printed = command(*TRAIN)
+    assert code == 0
+    for part in ("'left' is 'yes'", "Leaderboard", "weight", "/#/experiments/", "serve -m models:/customers@champion"):
+        assert part in printed
+    suggested = next(line for line in printed.splitlines() if line.startswith("Predict:")).split()[2:]
+    assert command(*suggested)[0] == 0
+    assert pd.read_csv("risk.csv").row.tolist() == list(range(300))
+
+
+def test_promote_and_roll_back(table, client, command):
+    command(*TRAIN)
+    assert "is the challenger" in command(*TRAIN, "--set", "drop=[age]")[1]
+    assert "challenger's AUC less the champion's" in command("evaluate", "customers", "--data", "customers.csv")[1]
+    assert command("promote", "customers")[1].endswith("To roll back: stagewise promote customers 1\n")
+    assert client.get_registered_model("customers").aliases == {"champion": 2}
+    command("promote", "customers", "1")
+    assert client.get_registered_model("customers").aliases == {"champion": 1}
+    assert command("promote", "customers", "9") == (
+        1,
+        "Error: customers has no version or alias '9'. It has: 1, 2, champion, latest.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--data", "customers.csv", "--target", "lefft"], "Did you mean 'left'?"),
+        (["train", "--data", "customers.csv"], "--target"),
+        (["train", "--data", "absent.csv", "--target", "left"], "absent.csv"),
+        (["train", "--data", "customers.csv", "--target", "plan"], "--positive"),
+        (["train", "oulda"], "Did you mean 'oulad'?"),
+        (["train", "oulad"], "needs --data"),
+        ([*TRAIN, "--set", "sedes=3"], "Did you mean 'seeds'?"),
+        ([*TRAIN, "--set", "models=[lightgmb]"], "Did you mean 'lightgbm'?"),
+        ([*TRAIN, "--name", "it's"], "may hold letters"),
+        ([*TRAIN, "--budget", "-1"], "greater than 0"),
+        (["predict", "nothing", "--data", "customers.csv", "--out", "risk.csv"], "no registered model 'nothing'"),
+        (["blend", "nothing"], "no registered model"),
+    ],
+)
+def test_a_mistake_gets_one_message(table, command, arguments, message):
+    code, printed = command(*arguments, *(["--set=workers=0"] if arguments[0] == "train" else []))
+    assert code == 1
+    assert message in printed
+
+
+def test_features_writes_keys_label_and_readable_columns(course, command, tmp_path):
+    assert command("features", "demo", "--data", course, "--out", tmp_path / "features.parquet")[0] == 0
+    table = pd.read_parquet(tmp_path / "features.parquet")
+    assert list(table)[:5] == ["course", "term", "student_id", "last_day", "label"]
+    assert any("last 7 days" in name for name in table)
+    assert "name" not in table
+    assert table.gender.dtype == "str"
+
+
+def test_mlflow_run_trains_and_blends_in_its_own_runs(table, client):
+    Path("quick.yaml").write_text("models: [logistic, naive_bayes]\nfolds: 3")
+    parameters = ["-P", "data=customers.csv", "-P", "target=left", "-P", f"preset={Path('quick.yaml').resolve()}"]
+    for arguments in ([*parameters, "-P", "seed=3"], ["-e", "blend", "-P", "name=customers"]):
+        with running(["mlflow", "run", ROOT, "--env-manager", "local", *arguments]) as process:
+            assert process.wait() == 0
+    pipelines = client.search_runs(["0"], "tags.kind = 'pipeline'")
+    assert [(run.info.run_name, run.info.status) for run in pipelines] == [
+        ("blend customers", "FINISHED"),
+        ("train customers", "FINISHED"),
+    ]
+    assert pipelines[0].data.metrics["cv_auc"] == pipelines[1].data.metrics["cv_auc"] > 0.7

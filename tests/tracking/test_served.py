@@ -1,0 +1,128 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import pytest
+from support import customers, fit, post, served
+
+from stagewise.data.export import Export
+from stagewise.workflows.predict import ListOptions, load_scorer, write_predictions
+
+FAMILIES = ["lightgbm", "xgboost", "catboost", "logistic", "extra_trees"]
+
+
+@pytest.fixture(scope="module")
+def store(new_store):
+    with new_store() as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def table_server(store):
+    customers().to_csv("customers.csv", index=False)
+    fit(Path("customers.csv"), models=FAMILIES)
+    customers(50, seed=1).drop(columns="left").to_csv("new.csv", index=False)
+    with served("models:/churn@champion") as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def log_server(store, course, tmp_path_factory):
+    training = shutil.copytree(course, tmp_path_factory.mktemp("gone") / "course")
+    fit(training, "demo", cutoff=[13, 27])
+    shutil.rmtree(training)
+    with served("models:/demo@champion") as url:
+        yield url
+
+
+def batch(name, data, **options):
+    write_predictions(load_scorer(name), Path(data), ListOptions(**options), Path("risk.parquet"), None)
+    return pd.read_parquet("risk.parquet")
+
+
+def answers(url, body):
+    status, answer = post(url, body)
+    assert status == 200, answer
+    return pd.DataFrame(answer["predictions"])
+
+
+def records(table):
+    return {"dataframe_records": json.loads(table.to_json(orient="records"))}
+
+
+def test_a_table_scores_the_same_as_json_as_csv_and_from_a_file(table_server):
+    expected, table = batch("churn", "new.csv"), pd.read_csv("new.csv", dtype={"customer_id": str})
+    for body in (records(table), Path("new.csv").read_text(), records(table.iloc[:, ::-1].assign(extra=1))):
+        answer = answers(table_server, body)
+        assert answer.risk.tolist() == pytest.approx(expected.risk.tolist(), abs=1e-6)
+        assert answer[["customer_id", "at_risk"]].to_dict() == expected[["customer_id", "at_risk"]].to_dict()
+    assert answers(table_server, records(table[7:8])).risk[0] == pytest.approx(expected.risk[7], abs=1e-6)
+
+
+def test_odd_rows_are_scored(table_server):
+    row = {"age": 30, "visits": 2, "plan": "basic", "newsletter": True, "joined": "2023-05-01"}
+    rows = [row, dict.fromkeys(row), row | {"plan": "unheard of"}, row | {"age": 1e300}, row | {"age": "30"}]
+    risk = answers(table_server, {"dataframe_records": rows}).risk
+    assert risk.between(0, 1).all()
+    assert risk[4] == pytest.approx(risk[0])
+    assert 0 < answers(table_server, {"dataframe_records": rows[1:2]}).risk[0] < 1
+    assert answers(table_server, {"dataframe_split": {"columns": list(row), "data": []}}).empty
+
+
+def test_a_missing_column_is_named(table_server):
+    status, answer = post(table_server, records(customers(3).drop(columns="visits")))
+    assert status == 400
+    assert "visits" in answer["message"].rpartition("Error:")[2]
+
+
+def test_logs_score_the_same_over_http_alone_and_in_a_batch(log_server, course):
+    export, key = Export.open(load_scorer("demo").recipe, course), ["course", "term", "student_id"]
+    for day in (20, 27):
+        expected, rows = batch("demo", course, as_of=day, reasons=2), export.as_request(day)
+        answer = answers(log_server, {"dataframe_records": rows, "params": {"reasons": 2}})
+        scored = answer.dropna(subset="risk").reset_index(drop=True)
+        assert scored.risk.tolist() == pytest.approx(expected.risk.tolist(), abs=1e-6)
+        assert scored[key].to_dict() == expected[key].to_dict()
+        assert scored.reason_1.fillna("").tolist() == expected.reason_1.fillna("").tolist()
+        assert set(scored.last_day) == {13 if day == 20 else 27}
+        assert set(answer.note[answer.risk.isna()]) <= {"had left", "had not joined yet"}
+    person = expected.student_id[expected.student_id.duplicated()].iloc[0]
+    alone = answers(log_server, {"dataframe_records": [row for row in rows if row["student_id"] == person]})
+    assert alone.risk.dropna().tolist() == pytest.approx(
+        expected.risk[expected.student_id == person].tolist(), abs=1e-6
+    )
+
+
+def test_someone_too_early_to_score_gets_a_note(log_server, course):
+    row = Export.open(load_scorer("demo").recipe, course).as_request(27)[0]
+    answer = answers(log_server, {"dataframe_records": [row], "params": {"as_of": "5"}})
+    assert (answer.risk[0], answer.student_id[0]) == (None, row["student_id"])
+    assert answer.note[0]
+
+
+@pytest.mark.parametrize("name", ["churn", "demo"])
+def test_the_made_up_example_is_scored(name, table_server, log_server):
+    folder = Path(mlflow.artifacts.download_artifacts(f"models:/{name}@champion", dst_path=f"{name}-example"))
+    example = json.loads((folder / "serving_input_example.json").read_text())
+    assert 0 < answers({"churn": table_server, "demo": log_server}[name], example).risk[0] < 1
+    assert "example" in example["dataframe_split"]["data"][0]
+
+
+def test_the_model_runs_on_its_own_code_and_imports_only_what_it_pins(table_server):
+    folder = Path(mlflow.artifacts.download_artifacts("models:/churn@champion", dst_path="alone"))
+    script = (
+        "import sys, json, mlflow, pandas\n"
+        f"risk = mlflow.pyfunc.load_model({str(folder)!r}).predict(pandas.read_csv('new.csv', dtype=str)).risk\n"
+        "print(json.dumps([sys.modules['stagewise'].__file__, list(sys.modules), risk.tolist()]))"
+    )
+    code, modules, risk = json.loads(subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1])
+    assert Path(code).is_relative_to(folder.resolve())
+    assert risk == pytest.approx(batch("churn", "new.csv").risk.tolist(), abs=1e-6)
+    pins = (folder / "requirements.txt").read_text()
+    assert all("==" in line for line in pins.splitlines())
+    for library in {"lightgbm", "xgboost", "catboost", "optuna", "typer", "fastexcel", "xlsxwriter"} & set(modules):
+        assert library in pins
