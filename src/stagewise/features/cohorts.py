@@ -1,12 +1,12 @@
 """Who is compared with whom."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
@@ -16,6 +16,7 @@ from stagewise.storage import stored
 
 MIN_PEERS = 5  # the statistics of fewer people are mostly noise, and all but name them
 NO_COHORT = ""
+CELLS_AT_ONCE = 1 << 21
 
 
 def cohorts_of(dataset: Dataset) -> Coded:
@@ -63,15 +64,17 @@ class Cohorts:
     def index(self, cohorts: Coded) -> Ints:
         return positions(cohorts.levels, self.place, self.pooled)[cohorts.codes]
 
-    def tabulate(self, summary: Callable[..., Floats], values: Floats | Mask, index: Ints) -> Floats:
-        """A summary of each cohort's values, which come as measures by rows. A tiny cohort gets the pooled one.
+    def tabulate(self, summary: Callable[..., Floats], measures: Sequence[NDArray] | NDArray, index: Ints) -> Floats:
+        """Cohorts by measures: what `summary` makes of each cohort's values, which it gets as measures by rows.
 
-        Rows whose index is `pooled` belong to no cohort, and are not counted.
+        A tiny cohort gets the pooled summary. Rows whose index is `pooled` belong to no cohort, and are not counted.
         """
-        counted = index != self.pooled
-        pooled = summary(values if counted.all() else values[:, counted])
-        own = [
-            summary(values.take(rows, axis=1)) if MIN_PEERS <= len(rows) < len(index) else pooled
-            for rows in islice(Groups(index, self.pooled + 1).members(), self.pooled)
-        ]
-        return np.array([*own, pooled], dtype=np.float32)
+        members = list(Groups(index, self.pooled + 1).members())[:-1]
+        order, ends = np.concatenate(members), np.cumsum([len(rows) for rows in members])
+        step, tables = max(CELLS_AT_ONCE // len(index), 1), []
+        for start in range(0, len(measures), step):
+            values = np.array([each.take(order) for each in measures[start : start + step]])
+            pooled, parts = summary(values), np.split(values, ends[:-1], axis=1)
+            own = [summary(part) if MIN_PEERS <= part.shape[1] < len(order) else pooled for part in parts]
+            tables.append(np.array([*own, pooled], dtype=np.float32))
+        return np.hstack(tables) if tables else np.zeros((self.pooled + 1, 0), dtype=np.float32)

@@ -17,7 +17,7 @@ from stagewise.features.items import Visits
 from stagewise.features.layout import Layout
 
 COMPARED_DAYS = 56
-THREADED_FROM_EVENTS = 200_000
+THREADED_FROM_EVENTS = 4_000_000  # below this, a second thread saves little and costs memory
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from stagewise.features.matrix import Column
 
 GRADEBOOK = "gradebook"
 FEATURE_SETS = ("attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", GRADEBOOK)
+ROWS_AT_ONCE = 1024
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -50,10 +51,15 @@ class Topic(NamedTuple):
         return self.plain(label, values, Form.STANDARDISED)
 
 
-def stack(features: Sequence[Feature], rows: int) -> Floats:
-    """The features' values, features by rows."""
-    values = np.array([each.values for each in features], dtype=np.float32).reshape(len(features), rows)
+def stack(features: Sequence[Feature], rows: slice) -> Floats:
+    """The values of these rows, features by rows."""
+    values = np.array([each.values[rows] for each in features], dtype=np.float32)
     return np.clip(values, -_LARGEST, _LARGEST, out=values)
+
+
+def row_blocks(rows: int) -> Iterator[slice]:
+    """Consecutive rows, few enough for all their features to stay in the processor's cache."""
+    return (slice(start, start + ROWS_AT_ONCE) for start in range(0, rows, ROWS_AT_ONCE))
 
 
 def joined(blocks: Iterable[Iterable[Feature]]) -> list[Feature]:

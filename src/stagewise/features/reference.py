@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints, Mask
+from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
 from stagewise.features.cohorts import Cohorts, earliest_rows
 from stagewise.features.digest import Digest, filed
-from stagewise.features.feature import Feature, Form, Topic, describe, stack
-from stagewise.features.matrix import Column, Matrix
+from stagewise.features.feature import Feature, Form, Topic, describe, row_blocks, stack
+from stagewise.features.matrix import Matrix
 from stagewise.features.norms import Norms
 from stagewise.features.standing import Standing
 from stagewise.storage import stored
-
-COLUMNS_AT_ONCE = 64  # bounds the copies made on the way
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Reference:
         standing = Standing.fit(features, cohorts, peers)
         features = list(standing.compare(features, index))
         values, columns = _assemble(measured.attributes, features), describe(features, measured.attributes.columns)
-        typical = _typical(values, columns, cohorts, index)
+        typical = _typical(measured.attributes, features, cohorts, index)
         return cls(cohorts, norms, standing, typical), Matrix(values, columns)
 
     def compare(self, measured: Measured, index: Ints) -> Floats:
@@ -60,7 +57,6 @@ class Reference:
         if unknown.any():
             # Measured against other cohorts' items and deadlines, a whole new class would seem to have done nothing.
             moot = len(measured.attributes.columns) + np.flatnonzero([each.needs_cohort for each in features])
-            moot = moot.astype(np.intp)
             values[np.ix_(unknown, moot)] = self.typical[self.cohorts.pooled, moot]
         return values
 
@@ -79,31 +75,31 @@ def _gather(measured: Measured, cohorts: Cohorts, norms: list[Norms], index: Int
 
 
 def _assemble(attributes: Matrix, features: Sequence[Feature]) -> Floats:
-    rows, width = attributes.values.shape
-    values = np.empty((rows, width + len(features)), dtype=np.float32)
+    if not features:
+        return attributes.values
+    width = len(attributes.columns)
+    values = np.empty((len(attributes), width + len(features)), dtype=np.float32)
     values[:, :width] = attributes.values
-    for start in range(0, len(features), COLUMNS_AT_ONCE):
-        values[:, width + start : width + start + COLUMNS_AT_ONCE] = stack(
-            features[start : start + COLUMNS_AT_ONCE], rows
-        ).T
+    for rows in row_blocks(len(values)):
+        values[rows, width:] = stack(features, rows).T
     return values
 
 
-def _typical(values: Floats, columns: Sequence[Column], cohorts: Cohorts, index: Ints) -> Floats:
-    is_category = np.array([column.levels is not None for column in columns], dtype=bool)
-    tables = [np.zeros((cohorts.pooled + 1, 0), dtype=np.float32)]
-    for start in range(0, len(columns), COLUMNS_AT_ONCE):
-        part = slice(start, start + COLUMNS_AT_ONCE)
-        summary = partial(_median_or_mode, is_category=is_category[part])
-        tables.append(cohorts.tabulate(summary, np.ascontiguousarray(values[:, part].T), index))
-    return np.hstack(tables)
+def _typical(attributes: Matrix, features: Sequence[Feature], cohorts: Cohorts, index: Ints) -> Floats:
+    measures = [*attributes.values.T, *(each.values for each in features)]
+    typical = cohorts.tabulate(_medians, measures, index)
+    categories = [place for place, column in enumerate(attributes.columns) if column.levels is not None]
+    modes = cohorts.tabulate(_modes, [measures[place] for place in categories], index)
+    typical[:, categories] = np.where(np.isnan(typical[:, categories]), np.nan, modes)
+    return typical
 
 
-def _median_or_mode(values: Floats, is_category: Mask) -> Floats:
-    """Of each measure; blank where most of its values are."""
+def _medians(values: Floats) -> Floats:
+    """Of each measure's known values; blank where most are blank."""
     ordered = np.sort(values)
     known = np.count_nonzero(~np.isnan(ordered), axis=1)
-    typical = ordered[np.arange(len(ordered)), known // 2]
-    for measure in np.flatnonzero(is_category & (known > 0)):
-        typical[measure] = np.bincount(ordered[measure, : known[measure]].astype(np.intp)).argmax()
-    return np.where(2 * known >= values.shape[1], typical, np.nan)
+    return np.where(2 * known >= values.shape[1], ordered[np.arange(len(ordered)), known // 2], np.nan)
+
+
+def _modes(codes: Floats) -> Floats:
+    return np.array([np.bincount(each[each >= 0].astype(np.intp), minlength=1).argmax() for each in codes])

@@ -9,11 +9,9 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints
 from stagewise.features.cohorts import Cohorts
-from stagewise.features.feature import GRADEBOOK, Feature, Form, ratio, stack
+from stagewise.features.feature import GRADEBOOK, Feature, Form, ratio, row_blocks, stack
 from stagewise.features.groups import KNOTS, Quantiles, knots
 from stagewise.storage import stored
-
-ROWS_PER_BLOCK = 512  # keeps the search for ranks inside the processor's cache
 
 
 @stored("standing")
@@ -25,7 +23,9 @@ class Standing:
 
     @classmethod
     def fit(cls, features: Sequence[Feature], cohorts: Cohorts, index: Ints) -> Self:
-        ranked, standardised = (stack(_in(form, features), len(index)) for form in (Form.RANKED, Form.STANDARDISED))
+        ranked, standardised = (
+            [each.values for each in _in(form, features)] for form in (Form.RANKED, Form.STANDARDISED)
+        )
         return cls(
             Quantiles(cohorts.tabulate(knots, ranked, index).reshape(-1, KNOTS)),
             mean=cohorts.tabulate(partial(np.mean, axis=1, dtype=np.float64), standardised, index),
@@ -35,20 +35,21 @@ class Standing:
     def compare(self, features: Sequence[Feature], index: Ints) -> Iterator[Feature]:
         """Every feature in the form in which it enters the matrix."""
         yield from (each for each in features if each.form is not Form.STANDARDISED)
-        yield from self._ranks(_in(Form.RANKED, features), index)
-        yield from self._distances(_in(Form.STANDARDISED, features), index)
+        if ranked := _in(Form.RANKED, features):
+            yield from self._ranks(ranked, index)
+        if standardised := _in(Form.STANDARDISED, features):
+            yield from self._distances(standardised, index)
 
     def _ranks(self, features: list[Feature], index: Ints) -> Iterator[Feature]:
-        table, offset = stack(features, len(index)), np.arange(len(features))[:, None]
-        for start in range(0, len(index), ROWS_PER_BLOCK):
-            rows = slice(start, start + ROWS_PER_BLOCK)
-            table[:, rows] = self.quantiles.rank(table[:, rows].copy(), index[rows] * len(features) + offset)
+        table, offset = np.empty((len(features), len(index)), dtype=np.float32), np.arange(len(features))[:, None]
+        for rows in row_blocks(len(index)):
+            table[:, rows] = self.quantiles.rank(stack(features, rows), index[rows] * len(features) + offset)
         for each, ranks in zip(features, table, strict=True):
             feature_set = GRADEBOOK if each.feature_set == GRADEBOOK else "cohort"
             yield each._replace(label=f"{each.label}, rank in the cohort", values=ranks, feature_set=feature_set)
 
     def _distances(self, features: list[Feature], index: Ints) -> Iterator[Feature]:
-        table = ratio(stack(features, len(index)) - self.mean[index].T, self.deviation[index].T, 0)
+        table = ratio(stack(features, slice(None)) - self.mean[index].T, self.deviation[index].T, 0)
         for each, distances in zip(features, table.astype(np.float32), strict=True):
             yield each._replace(label=f"{each.label}, in standard deviations from the cohort's mean", values=distances)
 
