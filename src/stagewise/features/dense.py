@@ -19,6 +19,7 @@ RANK_QUANTILES = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0
 BINS_PER_COLUMN = 8
 MAX_BINS = 512
 MAX_LEVELS = 256  # over all categories, the commonest first
+MIN_LEVEL_SHARE = 0.0005
 BLOCK_CELLS = 2**17  # a block of work that stays in the processor's cache
 
 
@@ -150,7 +151,7 @@ def _common_levels(rows: Matrix) -> tuple[Ints, Floats]:
         if column.levels is not None:
             codes = rows.values[:, index]
             counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
-            seen = np.flatnonzero(counts > 1)
+            seen = np.flatnonzero(counts > max(MIN_LEVEL_SHARE * len(rows), 1))
             found.append(np.stack([np.full(len(seen), index), seen, counts[seen]]))
     columns, codes, counts = np.hstack(found)
     kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
