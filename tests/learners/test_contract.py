@@ -1,5 +1,8 @@
 """What every family promises."""
 
+import subprocess
+import sys
+
 import numpy as np
 import optuna
 import pytest
@@ -121,3 +124,13 @@ def test_search_space_gives_valid_settings(family):
 def test_unknown_family_suggests_the_near_match():
     with pytest.raises(StagewiseError, match="Did you mean 'lightgbm'"):
         learner_class("lightgmb")
+
+
+def test_finding_a_learner_imports_no_heavy_library():
+    heavy = {"lightgbm", "xgboost", "catboost", "sklearn", "optuna"}
+    script = f"""
+import sys
+from stagewise.learners.catalog import families, learner_class
+list(map(learner_class, families()))
+print(sorted({heavy} & set(sys.modules)))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -29,5 +29,5 @@ class Learner(Section):
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:
-        """Settings for one tuning trial."""
+        """Settings for one tuning trial. Those that give a model its character, such as `scaling`, are left out."""
         return {}

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import catboost
 import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy.special import expit
@@ -21,6 +20,7 @@ from stagewise.learners.stopping import Stopping, Watch
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
+    import catboost
     from optuna import Trial
 
 
@@ -31,7 +31,9 @@ class CatBoostModel:
     native: bytes
 
     @cached_property
-    def _booster(self) -> catboost.CatBoost:
+    def _booster(self) -> "catboost.CatBoost":
+        import catboost
+
         return catboost.CatBoost().load_model(blob=self.native)
 
     def predict(self, rows: Matrix) -> Floats:
@@ -58,6 +60,8 @@ class CatBoost(Booster):
     depth: int = Field(6, ge=1, le=10)
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        import catboost
+
         levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
         values = levels.transform(rows)
         if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():

@@ -53,7 +53,6 @@ class FactorizationMachine(GradientLearner):
             "factors": trial.suggest_int("factors", 2, 32, log=True),
             "learning_rate": trial.suggest_float("learning_rate", 0.001, 0.01, log=True),
             "weight_decay": trial.suggest_float("weight_decay", 0.01, 3, log=True),
-            "scaling": trial.suggest_categorical("scaling", ["bins", "rank"]),
         }
 
 

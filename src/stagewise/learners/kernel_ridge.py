@@ -85,5 +85,4 @@ class KernelRidge(Learner):
         return {
             "l2": trial.suggest_float("l2", 0.03, 30, log=True),
             "gamma": trial.suggest_float("gamma", 0.05, 2, log=True),
-            "scaling": trial.suggest_categorical("scaling", ["bins", "rank"]),
         }

@@ -88,7 +88,6 @@ class LightGBM(Booster):
             "learning_rate": trial.suggest_float("learning_rate", 0.02, 0.08, log=True),
             "leaves": trial.suggest_int("leaves", 4, 32, log=True),
             "min_leaf_rows": trial.suggest_int("min_leaf_rows", 3, 100, log=True),
-            "extra_trees": trial.suggest_categorical("extra_trees", [False, True]),
         }
 
 

@@ -56,7 +56,4 @@ class Logistic(Learner):
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:
-        return {
-            "l2": trial.suggest_float("l2", 0.3, 1000, log=True),
-            "scaling": trial.suggest_categorical("scaling", ["bins", "rank", "standard"]),
-        }
+        return {"l2": trial.suggest_float("l2", 0.3, 1000, log=True)}

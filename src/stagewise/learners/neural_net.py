@@ -63,5 +63,4 @@ class NeuralNet(GradientLearner):
             "dropout": trial.suggest_float("dropout", 0.1, 0.6),
             "learning_rate": trial.suggest_float("learning_rate", 0.001, 0.01, log=True),
             "weight_decay": trial.suggest_float("weight_decay", 0.01, 2, log=True),
-            "scaling": trial.suggest_categorical("scaling", ["bins", "rank"]),
         }

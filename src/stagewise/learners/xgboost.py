@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import xgboost
 from pydantic import Field, NonNegativeFloat
 
 from stagewise.arrays import Floats, Ints
@@ -16,6 +15,7 @@ from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
+    import xgboost
     from optuna import Trial
 
 
@@ -26,7 +26,9 @@ class XGBoostModel:
     native: bytes
 
     @cached_property
-    def _booster(self) -> xgboost.Booster:
+    def _booster(self) -> "xgboost.Booster":
+        import xgboost
+
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.native))
 
     def predict(self, rows: Matrix) -> Floats:
@@ -40,6 +42,8 @@ class XGBoost(Booster):
     min_child_weight: NonNegativeFloat = 1.0
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+        import xgboost
+
         levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
         parameters = self._parameters(rows, seed)
         training = xgboost.QuantileDMatrix(levels.transform(rows), labels, max_bin=parameters["max_bin"], nthread=1)
