@@ -2,10 +2,11 @@
 budget: 280
 models:
   - {name: lightgbm engineered, family: lightgbm, engineered: true, settings: {leaves: 16, extra_trees: true}}
-  - {name: neural net, family: neural_net}
   - {name: logistic, family: logistic, settings: {items: true}}
+  - {name: neural net engineered, family: neural_net, engineered: true, settings: {scaling: rank}}
   - {name: lightgbm, family: lightgbm}
-  - {name: catboost, family: catboost}
+  - {name: neural net, family: neural_net}
+  - {name: catboost engineered, family: catboost, engineered: true, settings: {depth: 5, learning_rate: 0.1}}
   - {name: xgboost, family: xgboost}
   - {name: extra trees, family: extra_trees}
 tuning: {trials: 200}

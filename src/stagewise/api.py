@@ -1,0 +1,104 @@
+"""The commands as functions, for notebooks and programs. Tables come back as pandas frames."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from stagewise.report.content import ModelResult
+from stagewise.stacking.scorer import Scorer
+from stagewise.workflows import features as featuring
+from stagewise.workflows import predict as predicting
+from stagewise.workflows import train as training
+from stagewise.workflows.settings import Data, as_overrides, read_plan, read_recipe
+
+Source: TypeAlias = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A registered stack, ready to score."""
+
+    scorer: Scorer
+
+    def predict(
+        self,
+        data: Source,
+        *,
+        as_of: int | str | datetime.date | None = None,
+        reasons: int = 0,
+        top: int | str | None = None,
+        per_cohort: bool = False,
+    ) -> pd.DataFrame:
+        """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons."""
+        options = predicting.ListOptions.parse(as_of, reasons, top, per_cohort)
+        return predicting.predict(self.scorer, _data(data), options).table.to_pandas()
+
+    def __repr__(self) -> str:
+        return f"<Stagewise model {self.scorer.recipe.name!r}, CV AUC {self.scorer.cv_auc:.4f}>"
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedModel(Model):
+    """A stack that was just trained, and how it came about."""
+
+    leaderboard: pd.DataFrame
+    next_term_auc: float | None
+    version: int
+    alias: str
+    run_id: str
+
+    @property
+    def cv_auc(self) -> float:
+        return self.scorer.cv_auc
+
+
+def train(
+    recipe: str | Path | None = None,
+    data: Source | None = None,
+    *,
+    target: str | None = None,
+    positive: object = None,
+    name: str | None = None,
+    budget: float | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> TrainedModel:
+    """Train, track and register a stack. `settings` is `--set`: `{"seeds": 3, "people.person": "student_id"}`."""
+    source = None if data is None else _data(data)
+    changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
+    changes |= settings or {}
+    checked, plan = read_recipe(recipe, source, changes), read_plan(recipe, source, changes)
+    trained = training.train(checked, plan, training.Sources(source))
+    return TrainedModel(
+        trained.scorer,
+        leaderboard=_leaderboard(trained.models),
+        next_term_auc=trained.next_term.auc.value if trained.next_term else None,
+        version=int(trained.registration.version),
+        alias=trained.registration.alias,
+        run_id=trained.run.id,
+    )
+
+
+def load(model: str) -> Model:
+    """The champion of a name, or `NAME@alias`, `NAME/version` or any MLflow model URI."""
+    return Model(predicting.load_scorer(model))
+
+
+def feature_table(
+    recipe: str | Path, data: Source | None = None, *, settings: Mapping[str, Any] | None = None
+) -> pd.DataFrame:
+    """Keys, the label if the recipe has one, and every feature under its readable label."""
+    source = None if data is None else _data(data)
+    return featuring.feature_table(read_recipe(recipe, source, settings or {}), source).to_pandas()
+
+
+def _data(source: Source) -> Data:
+    return source if isinstance(source, pd.DataFrame) else Path(source)
+
+
+def _leaderboard(models: list[ModelResult]) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, models)).set_index("name").drop(columns="members").dropna(axis=1, how="all")
