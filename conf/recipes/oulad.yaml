@@ -27,7 +27,7 @@ logs:
     file: studentAssessment
     join: [assessments]
     time: date_submitted
-    event: assessment_type
+    event: [assessment_type, is_banked]
     object: id_assessment
     values: [score]
     # The day a mark was released is not recorded. Published figures count it from the day of submission, and so
