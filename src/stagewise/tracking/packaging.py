@@ -1,8 +1,8 @@
 """Writes a scorer as an MLflow model that needs only its own folder and requirements."""
 
 import importlib.metadata
-import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import stagewise
 from stagewise import storage
 from stagewise.data.export import example_request
 from stagewise.learners.catalog import learner_class
+from stagewise.learners.imported import ImportedModel
 from stagewise.stacking.scorer import Scorer
 
 STATE_FILE = "stack.zip"
@@ -59,14 +60,22 @@ def _signature(scorer: Scorer, columns: list[str]) -> ModelSignature:
 
 
 def _requirements(scorer: Scorer) -> list[str]:
-    families = {member.card.family for each in scorer.predictors for member in each.stack.members.values()}
-    needed = {*_ALWAYS_NEEDED, *(name for family in families for name in learner_class(family).requires)}
+    members = [member for each in scorer.predictors for member in each.stack.members.values()]
+    needed = {*_ALWAYS_NEEDED, *(name for member in members for name in learner_class(member.card.family).requires)}
+    for member in members:
+        if member.card.family == "imported" and isinstance(model := member.fits(rough=True)[0].model, ImportedModel):
+            needed |= model.versions.keys()
     return [pin for name in sorted(needed) for pin in _pins(name)]
 
 
 def _pins(distribution: str) -> list[str]:
-    if not distribution.startswith("xgboost"):
+    if distribution != "xgboost":
         return [f"{distribution}=={importlib.metadata.version(distribution)}"]
     # One library under two names, and the model may be served on another system than it was trained on.
-    version = sys.modules["xgboost"].__version__
+    version = library_versions(["xgboost", "xgboost-cpu"]).popitem()[1]
     return [f"xgboost-cpu=={version}; sys_platform != 'darwin'", f"xgboost=={version}; sys_platform == 'darwin'"]
+
+
+def library_versions(distributions: Iterable[str]) -> dict[str, str]:
+    """Of those that are installed."""
+    return {name: found.version for name in distributions for found in importlib.metadata.distributions(name=name)}

@@ -1,7 +1,5 @@
 """`stagewise train`: raw data in, a tracked and registered stack out."""
 
-import contextlib
-import importlib.metadata
 import json
 import logging
 import platform
@@ -22,6 +20,7 @@ from stagewise.stacking.forward import estimate_next_term, has_next_term
 from stagewise.stacking.plan import Plan
 from stagewise.stacking.scorer import Predictor
 from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.packaging import library_versions
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.registry import check_same_question, remember_bases
 from stagewise.tracking.store import Run, opened_store
@@ -130,10 +129,7 @@ def _seconds_to_publish(problem: Problem) -> float:
 
 
 def _log_provenance(run: Run, plan: Plan, basis: Basis) -> None:
-    versions = {"python": platform.python_version(), "stagewise": __version__}
-    for library in _LIBRARIES:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[library] = importlib.metadata.version(library)
+    versions = {"python": platform.python_version(), "stagewise": __version__} | library_versions(_LIBRARIES)
     resolved = basis.recipe | plan.model_dump(mode="json", exclude_defaults=True, exclude={"study"})
     run.log_files(
         {
