@@ -1,137 +1,31 @@
-"""The featurizer against a slow, obvious reference, on random people held as plain Python objects."""
+"""The featurizer against a slow reference, and what must not change its output."""
 
 import logging
-import math
-import random
 import statistics
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
+from features.random_people import dataset_of, people_of
+from features.slow_features import (
+    count,
+    expected_counts,
+    expected_gradebook,
+    expected_items,
+    expected_rhythm,
+    expected_standing,
+    rank,
+)
 
 from stagewise import storage
-from stagewise.data.dataset import Coded, Dataset, Elsewhere, Events, Schedule
+from stagewise.data.dataset import Coded, Dataset, Events
 from stagewise.errors import StagewiseError
 from stagewise.features import cube, digest
 from stagewise.features.feature import FEATURE_SETS
 from stagewise.features.featurizer import Featurizer
 
-DAYS = 30
-TYPES = ("forum", "video", "quiz")
-WORK = {"essay": (20, 10.0), "test": (6, 30.0), "project": (-9, 60.0)}  # the age of its due date, and its weight
 SEEDS = range(3)
-
-
-@dataclass(frozen=True)
-class Click:
-    age: int
-    second: int
-    count: int
-    kind: str | None
-    source: str
-    page: int | None
-
-
-@dataclass(frozen=True)
-class Work:
-    age: int
-    item: str
-    mark: float | None
-
-
-@dataclass(frozen=True)
-class Person:
-    cohort: str
-    clicks: list[Click]
-    work: list[Work]
-    elsewhere: list[int]
-    weekday: int
-    years: int
-    mode: str
-
-
-def people_of(seed, cohorts=("art", "law"), size=31):
-    rng = random.Random(seed)
-
-    def click():
-        second = rng.choice([rng.randrange(86_400), rng.randrange(3_000), 86_399 - rng.randrange(3_000)])
-        kind, page = rng.choice([*TYPES, None]), rng.choice([None, int(rng.expovariate(0.2))])
-        return Click(rng.randrange(DAYS), second, rng.randint(1, 5), kind, rng.choice(["web", "app"]), page)
-
-    def person(cohort):
-        clicks = [click() for _ in range(rng.choice([0, 1, 10, 80]))]
-        items = rng.choices(list(WORK), k=rng.randrange(5))
-        work = [Work(rng.randrange(DAYS), item, rng.choice([None, *[rng.randrange(400) / 4] * 4])) for item in items]
-        elsewhere = rng.sample(range(40), rng.randrange(3))
-        return Person(cohort, clicks, work, elsewhere, rng.randrange(7), rng.randint(18, 60), rng.choice("dddde"))
-
-    return [person(cohort) for _ in range(size) for cohort in cohorts]
-
-
-def dataset_of(people, shuffle=0):
-    """With the events, and the levels of every text, in an order that depends on `shuffle`."""
-    rng = random.Random(shuffle)
-
-    def shuffled(values):
-        return rng.sample(values, len(values))
-
-    def coded(texts):
-        levels = shuffled(sorted(set(texts) - {None}))
-        return Coded(np.array([-1 if text is None else levels.index(text) for text in texts], np.int8), levels)
-
-    def log(field):
-        entries = shuffled([(row, each) for row, person in enumerate(people) for each in getattr(person, field)])
-        return np.array([row for row, _ in entries], np.int32), [each for _, each in entries]
-
-    def floats(values):
-        return np.array(values, np.float32)
-
-    def ints(values):
-        return np.array(values, np.int32)
-
-    (click_row, clicks), (work_row, work), (other_row, other) = log("clicks"), log("work"), log("elsewhere")
-    pages = [(people[row].cohort, each.page) for row, each in zip(click_row, clicks, strict=True)]
-    due = shuffled(
-        [(cohort, item) for cohort in sorted({each.cohort for each in people}) for item in ("essay", "test")]
-    )
-    return Dataset(
-        keys=pl.DataFrame({"id": range(len(people))}),
-        attributes=pl.DataFrame({"years": [each.years for each in people], "mode": [each.mode for each in people]}),
-        cohorts=coded([each.cohort for each in people]),
-        tenure=floats([each.years + DAYS for each in people]),
-        weekday=ints([each.weekday for each in people]),
-        elsewhere=Elsewhere(
-            ints([len(each.elsewhere) for each in people]), ints([0] * len(people)), Events(other_row, ints(other))
-        ),
-        logs={
-            "clicks": Events(
-                click_row,
-                ints([each.age for each in clicks]),
-                second=ints([each.second for each in clicks]) if clicks else None,
-                count=floats([each.count for each in clicks]),
-                kinds={name: coded([getattr(each, name) for each in clicks]) for name in ("kind", "source")},
-                item=coded([None if page is None else f"{cohort}/{page}" for cohort, page in pages]),
-                parent=coded([None if page is None else str(page // 3) for _, page in pages]),
-                release_age=floats([None if page is None else DAYS + page for _, page in pages]),
-            ),
-            "work": Events(
-                work_row,
-                ints([each.age for each in work]),
-                item=coded([each.item for each in work]),
-                values={"mark": floats([each.mark for each in work])},
-                due_age=floats([WORK[each.item][0] for each in work]),
-                weight=floats([WORK[each.item][1] for each in work]),
-                schedule=Schedule(
-                    [cohort for cohort, _ in due],
-                    [item for _, item in due],
-                    floats([WORK[item][0] for _, item in due]),
-                    floats([WORK[item][1] for _, item in due]),
-                ),
-            ),
-        },
-    )
 
 
 def by_label(matrix):
@@ -142,121 +36,6 @@ def assert_same(one, other):
     assert one.columns == other.columns
     np.testing.assert_array_equal(one.values, other.values)
     np.testing.assert_array_equal(one.items.toarray(), other.items.toarray())
-
-
-def mean(values):
-    values = list(values)
-    return statistics.fmean(values) if values else math.nan
-
-
-def share(part, whole, otherwise=math.nan):
-    return part / whole if whole else otherwise
-
-
-def rank(value, among):
-    among = sorted(among)
-    knots = [among[int(len(among) * (step + 0.5) / 31)] for step in range(31)]
-    return mean((knot < value) + (knot == value) / 2 for knot in knots)
-
-
-def count(person, rule=lambda click: True):
-    return sum(click.count for click in person.clicks if rule(click))
-
-
-def pages_of(person):
-    return {click.page for click in person.clicks} - {None}
-
-
-def expected_counts(person):
-    total = count(person)
-    last_week, week_before = count(person, lambda c: c.age < 7), count(person, lambda c: 7 <= c.age < 14)
-    yield "clicks in all", total
-    for days in (3, 7, 14, 28):
-        yield f"clicks, last {days} days", sum(c.count for c in person.clicks if c.age < days)
-    yield "clicks, week 2 before the cutoff", week_before
-    yield "clicks, day 1 counting back from the cutoff", count(person, lambda c: c.age == 0)
-    yield "clicks, fading by half every 7 days", sum(c.count * 0.5 ** (c.age / 7) for c in person.clicks)
-    yield "change in clicks, last 7 days against the 7 before", last_week - week_before
-    yield "share of clicks in the last 7 days", share(last_week, total)
-    yield "mean age of clicks in days", share(sum(c.age * c.count for c in person.clicks), total)
-    yield "clicks with source app", count(person, lambda c: c.source == "app")
-    for kind in TYPES:
-        own = [c for c in person.clicks if c.kind == kind]
-        yield f"{kind} clicks in all", sum(c.count for c in own)
-        yield f"{kind} clicks, last 7 days", sum(c.count for c in own if c.age < 7)
-        yield f"{kind} clicks, share of all clicks", share(sum(c.count for c in own), total, 0)
-        yield f"days with {kind} clicks", len({c.age for c in own})
-        yield f"days since the last {kind} clicks", min((c.age for c in own), default=DAYS)
-    yield "other enrolments so far", len(person.elsewhere)
-    yield "activity in other enrolments, last 7 days", sum(age < 7 for age in person.elsewhere)
-    yield "days since activity in another enrolment", min(person.elsewhere, default=math.nan)
-
-
-def expected_rhythm(person):
-    days, total = sorted({c.age for c in person.clicks}), count(person)
-    runs = [(active, len(list(run))) for active, run in groupby(age in days for age in range(DAYS))]
-    yield "days with clicks", len(days)
-    yield "weeks with clicks", len({age // 7 for age in days})
-    yield "days since the last clicks", min(days, default=DAYS)
-    yield "days since the first clicks", max(days, default=-1)
-    yield "mean days between days with clicks", mean(b - a for a, b in pairwise(days))
-    yield "longest gap without clicks, in days", max((b - a - 1 for a, b in pairwise([-1, *days])), default=0)
-    yield "longest streak of days with clicks", max(length * active for active, length in runs)
-    yield "current streak of days with clicks", runs[0][0] * runs[0][1]
-    yield "share of clicks at weekends", share(count(person, lambda c: (person.weekday - c.age) % 7 >= 5), total)
-    yield "share of clicks in the hours 20 to 24", share(count(person, lambda c: c.second >= 20 * 3600), total)
-    times = sorted(c.second - c.age * 86_400 for c in person.clicks)
-    pauses = [b - a for a, b in pairwise(times)]
-    yield "sessions of clicks", bool(times) + sum(pause > 1800 for pause in pauses)
-    yield "minutes spent on clicks", sum(pause for pause in pauses if pause <= 1800) / 60
-
-
-def expected_items(person, peers):
-    def first_use(who, page):
-        return max(c.age for c in who.clicks if c.page == page)
-
-    pages = pages_of(person)
-    users = {page: [peer for peer in peers if page in pages_of(peer)] for page in set().union(*map(pages_of, peers))}
-    users = {page: who for page, who in users.items() if len(who) >= 5}
-    yield "distinct items in clicks", len(pages)
-    yield "new items in clicks, last 7 days", sum(first_use(person, page) < 7 for page in pages)
-    yield "distinct sections in clicks", len({page // 3 for page in pages})
-    delays = [DAYS + c.page - c.age for c in person.clicks if c.page is not None]
-    yield "mean days from an item's release to clicks", mean(delays)
-    seen = sum(len(users.get(page, [])) for page in pages) / sum(map(len, users.values()))
-    yield "clicks: coverage of the cohort's items", seen
-    leads = [first_use(person, page) - mean(first_use(who, page) for who in users[page]) for page in pages & set(users)]
-    yield "clicks: days ahead of the cohort", mean(leads)
-
-
-def expected_standing(person, peers):
-    yield "people in the cohort", len(peers)
-    yield "clicks in all, rank in the cohort", rank(count(person), map(count, peers))
-    week = [count(each, lambda c: 7 <= c.age < 14) for each in [person, *peers]]
-    distance = (week[0] - mean(week[1:])) / statistics.pstdev(week[1:])
-    yield "clicks, week 2 before the cutoff, in standard deviations from the cohort's mean", distance
-    busy = [sum(any(c.age == age for c in peer.clicks) for peer in peers) for age in range(DAYS)]
-    yield (
-        "share of the cohort's busy days with clicks",
-        sum(busy[a] for a in {c.age for c in person.clicks}) / sum(busy),
-    )
-
-
-def expected_gradebook(person, peers):
-    marked = [each for each in person.work if each.mark is not None]
-    best = {item: max(each.mark for each in marked if each.item == item) for item in {each.item for each in marked}}
-    absent = {"essay", "test"} - {each.item for each in person.work}
-    marks = {item: [w.mark for p in peers for w in p.work if w.item == item and w.mark is not None] for item in WORK}
-    yield "work in all", len(person.work)
-    yield "mean mark in work", mean(each.mark for each in marked)
-    yield "lowest mark in work", min((each.mark for each in marked), default=math.nan)
-    yield "latest mark in work", mean(each.mark for each in marked if each.age == min(w.age for w in marked))
-    yield "weighted mark in work so far", sum(mark * WORK[item][1] for item, mark in best.items())
-    yield "mean rank of mark in work, item by item", mean(rank(each.mark, marks[each.item]) for each in marked)
-    yield "work handed in late", sum(each.age < WORK[each.item][0] for each in person.work)
-    yield "work handed in that is not yet due", sum(each.item == "project" for each in person.work)
-    yield "work that was due and is missing", len(absent)
-    yield "weight of the missing work", sum(WORK[item][1] for item in absent)
 
 
 @pytest.fixture(scope="module")
@@ -389,6 +168,11 @@ def test_a_log_without_events_can_be_fitted(people, empty):
     featurizer, matrix = Featurizer.fit(dataset_of([replace(person, **{empty: []}) for person in people]))
     assert not by_label(matrix)[f"{empty} in all"].any()
     assert by_label(featurizer.transform(dataset_of(people)))[f"{empty} in all"].any()
+
+
+def test_refresh_refuses_a_handful_of_people(fitted):
+    with pytest.raises(StagewiseError, match="at least 5 people"):
+        fitted[0].refresh(dataset_of(people_of(1, ["maths"], size=2)))
 
 
 def test_a_tiny_cohort_is_compared_with_everyone(people):

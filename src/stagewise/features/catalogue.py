@@ -16,7 +16,7 @@ from stagewise.features.digest import Digest
 from stagewise.features.feature import Feature, ratio
 from stagewise.features.groups import Groups
 from stagewise.features.items import Visits, breadth_topic, pace_topic
-from stagewise.features.layout import places, positions
+from stagewise.features.layout import Layout, places, positions
 from stagewise.storage import stored
 
 
@@ -79,34 +79,35 @@ class Catalogue:
         """The sum of a value over each cohort's entries."""
         return Groups(self.keys // self.stride, int(self.keys[-1]) // self.stride + 1).sum(values)
 
-    def compare(self, name: str, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
+    def compare(self, layout: Layout, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
         """`entry` places each of the visits in this catalogue."""
+        name, (labels, weights, totals) = layout.name, self._yardsticks
         breadth, pace = (topic(name)._replace(needs_cohort=True) for topic in (breadth_topic, pace_topic))
-        labels, weights, totals = self._yardsticks
-        totals = totals[index[visits.rows]]
 
         def summed(amounts: Floats | Ints | Mask, per_entry: Floats | Mask) -> Floats:
             return visits.table(amounts.astype(np.float64), entry, len(self.keys)) @ per_entry
 
-        ones, is_shared = np.ones(len(entry)), self.share > 0
-        for label, covered in zip(labels, ratio(summed(ones, weights), totals).T, strict=True):
+        ones, is_shared, totals = np.ones(len(entry)), self.share > 0, totals[index[visits.rows]]
+        seen = summed(ones, weights)
+        shared, cohort_first = summed(ones, np.column_stack([is_shared, np.nan_to_num(self.first)])).T
+        lead = ratio(summed(visits.first, is_shared) - cohort_first, shared)
+        yield pace.ranked(f"{name}: days ahead of the cohort", lead)
+        for label, covered in zip(labels if layout.in_full else labels[:1], ratio(seen, totals).T, strict=False):
             yield breadth.ranked(f"{name}: coverage of {label}", covered)
-        for label, amounts in [
+        if not layout.in_full:
+            return
+        for label, chosen in [
             ("in the last 7 days", visits.last < 7),
             ("for the first time in the last 7 days", visits.first < 7),
             ("on more than one day", visits.days > 1),
         ]:
-            covered = ratio(summed(amounts, self.share), totals[:, 0])
+            covered = ratio(summed(chosen, self.share), totals[:, 0])
             yield breadth.ranked(f"{name}: coverage of the cohort's items {label}", covered)
-        first = np.nan_to_num(self.first)
-        popularity, shared, cohort_first = summed(ones, np.column_stack([self.share, is_shared, first])).T
-        yield breadth.ranked(f"{name}: mean popularity of the items used", ratio(popularity, visits.distinct))
-        lead = ratio(summed(visits.first, is_shared) - cohort_first, shared)
-        yield pace.ranked(f"{name}: days ahead of the cohort", lead)
+        yield breadth.ranked(f"{name}: mean popularity of the items used", ratio(seen[:, 0], visits.distinct))
 
     @cached_property
     def _yardsticks(self) -> tuple[list[str], Floats, Floats]:
-        """Ways to weigh the items: their labels, the weight of each entry, and each cohort's total."""
+        """Ways to weigh the items, popularity first: labels, each entry's weights, and each cohort's totals."""
         share = self.share
         weights = {
             "the cohort's items": share,

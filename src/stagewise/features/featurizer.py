@@ -12,7 +12,7 @@ from stagewise.data.dataset import Coded, Dataset
 from stagewise.errors import StagewiseError
 from stagewise.features import person
 from stagewise.features.attributes import Attributes
-from stagewise.features.cohorts import cohorts_of, names_in
+from stagewise.features.cohorts import MIN_PEERS, cohorts_of, names_in
 from stagewise.features.digest import Digest
 from stagewise.features.item_matrix import ItemMatrix
 from stagewise.features.layout import Layout
@@ -107,6 +107,11 @@ class Featurizer:
         """With statistics for the data set's new cohorts. Nothing changes for the cohorts already known."""
         if not self.unknown_cohorts(dataset):
             return self
+        if len(dataset) < MIN_PEERS:
+            raise StagewiseError(
+                f"Cohort statistics need at least {MIN_PEERS} people, and this data has {len(dataset)}. "
+                "Refresh with the whole term's export."
+            )
         reference, _ = Reference.fit(self.gauge.measure(dataset), dataset.periods)
         return replace(self, references=[*self.references, reference])
 

@@ -10,6 +10,7 @@ from stagewise.features.digest import Digest
 from stagewise.features.feature import GRADEBOOK, Feature, Topic, ratio
 from stagewise.features.groups import Groups
 from stagewise.features.items import Visits
+from stagewise.features.layout import Layout
 
 VALUE_WINDOWS = (28, 91)
 
@@ -33,12 +34,21 @@ def values(digest: Digest, column: str) -> Iterator[Feature]:
         yield topic.plain(f"weighted mean {what}", ratio(earned, possible))
 
 
-def ranks_within_items(digest: Digest, column: str, rank: Floats) -> Iterator[Feature]:
+def ranks_within_items(digest: Digest, column: str, rank: Floats, absent: Floats | None) -> Iterator[Feature]:
+    """`rank` is each entry's among the cohort's values for its item, and `absent` each row's missing work."""
     what, by_row = f"{column} in {digest.layout.name}", Groups(digest.events.row, digest.rows)
     topic = Topic(what, GRADEBOOK, needs_cohort=True)
     yield topic.plain(f"mean rank of {what}, item by item", by_row.mean(rank))
     yield topic.plain(f"lowest rank of {what}, item by item", by_row.min(rank))
     yield topic.plain(f"rank of the latest {what} within its item", _latest(by_row, rank, digest.events.age))
+    if absent is None:
+        return
+    # Having no mark is bad where work was due and means nothing where none was. These two tell the cases apart,
+    # which carries over to a course with other deadlines. Half a middling mark keeps the first from being blank.
+    standing = (by_row.sum(rank) + 0.25) / (by_row.sum(~np.isnan(rank)) + absent + 0.5)
+    worst = np.where(absent > 0, 0, np.nan_to_num(by_row.min(rank), nan=0.5))
+    yield topic.plain(f"mean rank of {what}, with missing work as the lowest", standing)
+    yield topic.plain(f"lowest rank of {what}, with missing work as the lowest", worst)
 
 
 def lateness(digest: Digest, due_age: Floats) -> Iterator[Feature]:
@@ -50,8 +60,9 @@ def lateness(digest: Digest, due_age: Floats) -> Iterator[Feature]:
     yield topic.plain(f"{name} handed in that is not yet due", by_row.sum(due_age < 0))
 
 
-def missing(name: str, visits: Visits, entry: Ints, catalogue: Catalogue, index: Ints) -> Iterator[Feature]:
-    """Work that was due and is not in the log. `entry` places each item handed in within the catalogue."""
+def missing(catalogue: Catalogue, layout: Layout, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
+    """Work that was due and is not in the log, its count first. `entry` places the visits in the catalogue."""
+    name = layout.name
     topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=True)
     handed_in = visits.table(np.ones(len(entry)), entry, len(catalogue.keys))
 

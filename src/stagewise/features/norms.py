@@ -1,7 +1,7 @@
 """What each cohort does in one log, and a person's features against that."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
+from stagewise.data.dataset import Coded
 from stagewise.errors import did_you_mean
 from stagewise.features import gradebook
 from stagewise.features.catalogue import Catalogue
@@ -17,6 +18,7 @@ from stagewise.features.digest import Digest
 from stagewise.features.feature import Feature, Topic, joined, ratio
 from stagewise.features.groups import KNOTS, Groups, Quantiles, knots
 from stagewise.features.items import Visits
+from stagewise.features.layout import Layout
 from stagewise.storage import stored
 
 MISSED_USERS_TO_WARN = 20
@@ -53,12 +55,7 @@ class Norms:
         if events.due_age is not None:
             yield from gradebook.lateness(digest, events.due_age)
         if self.catalogue and events.item:
-            place = self.catalogue.places_of(events.item.levels)
-            yield from joined(_coverage(self.catalogue, digest, visits, place, index) for visits in digest.visits)
-            for column, marks in self.marks.items():
-                entry = self.catalogue.find(index[events.row], place[events.item.codes])
-                rank = marks.rank(events.values[column].astype(np.float32), entry)
-                yield from gradebook.ranks_within_items(digest, column, rank)
+            yield from self._items(self.catalogue, digest, events.item, index)
 
     def warn_of_vanished_types(self, digest: Digest, index: Ints) -> None:
         """Name each event type that nobody has although many would be expected to."""
@@ -72,19 +69,32 @@ class Norms:
                     f"for a missing or renamed event.{did_you_mean(kind, set(found.levels) - set(layout.types))}"
                 )
 
+    def _items(self, catalogue: Catalogue, digest: Digest, items: Coded, index: Ints) -> Iterator[Feature]:
+        layout, events, place = digest.layout, digest.events, catalogue.places_of(items.levels)
+
+        def block_by_block(measure: Callable[[Layout, Visits, Ints, Ints], Iterator[Feature]]) -> list[Feature]:
+            return joined(
+                measure(layout, visits, catalogue.find(visits.spread(index), place.take(visits.item)), index)
+                for visits in digest.visits
+            )
+
+        yield from block_by_block(catalogue.compare)
+        absent = None
+        if events.due_age is not None:
+            missing = block_by_block(partial(gradebook.missing, catalogue))
+            absent = missing[0].values
+            yield from missing
+        for column, marks in self.marks.items():
+            entry = catalogue.find(index[events.row], place[items.codes])
+            rank = marks.rank(events.values[column].astype(np.float32), entry)
+            yield from gradebook.ranks_within_items(digest, column, rank, absent)
+
     def _attendance(self, digest: Digest, index: Ints) -> Iterator[Feature]:
         name, busy = digest.layout.name, self.attendance[index].T
         topic = Topic(f"regularity of {name}", "cohort", needs_cohort=True)
         attended = (busy * digest.active).sum(axis=0, dtype=np.float64)
         yield topic.plain(f"share of the cohort's busy days with {name}", ratio(attended, busy.sum(0, np.float64)))
         yield topic.ranked(f"share of the cohort active on days with {name}", ratio(attended, digest.active.sum(0)))
-
-
-def _coverage(catalogue: Catalogue, digest: Digest, visits: Visits, place: Ints, index: Ints) -> Iterator[Feature]:
-    entry = catalogue.find(visits.spread(index), place.take(visits.item))
-    yield from catalogue.compare(digest.layout.name, visits, entry, index)
-    if digest.events.due_age is not None:
-        yield from gradebook.missing(digest.layout.name, visits, entry, catalogue, index)
 
 
 def _distributions(values: Floats, by_entry: Groups) -> Quantiles:
