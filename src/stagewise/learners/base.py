@@ -22,6 +22,7 @@ class Learner(Section):
     """An algorithm. Its fields are its settings."""
 
     requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
+    varies_by_seed: ClassVar[bool] = True
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
         """Fit on one thread; the same arguments give the same model."""

@@ -1,6 +1,6 @@
 """Logistic regression with an L2 penalty, on the columns and optionally on the items that each row used."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -21,6 +21,8 @@ MAX_STEPS = 100
 
 
 class Logistic(Learner):
+    varies_by_seed: ClassVar[bool] = False
+
     l2: PositiveFloat = 10.0
     scaling: Scaling = "bins"
     items: bool = False

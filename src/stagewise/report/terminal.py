@@ -58,25 +58,22 @@ def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
     print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")
     if len(summary.auc_by_cutoff) > 1:
         print("By cutoff: " + ", ".join(f"{day} {auc:.3f}" for day, auc in summary.auc_by_cutoff.items()) + ".")
-    reference = summary.reference
-    commands = {
-        "Runs and report": f"{summary.link}" + (" (after `mlflow ui`)" if "127.0.0.1:5000" in summary.link else ""),
-        "Predict": shlex.join(
-            [
-                "stagewise",
-                "predict",
-                reference.removesuffix("@champion"),
-                "--data",
-                str(data or "DATA"),
-                "--out",
-                "risk.csv",
-            ]
-        ),
-        "Serve": shlex.join(
-            ["mlflow", "models", "serve", "-m", f"models:/{reference}", "--env-manager", "local", "-p", "5001"]
-        ),
+    print(summary.registration, end="\n\n")
+    _print_next_steps(summary, data)
+
+
+def _print_next_steps(summary: TrainingSummary, data: Path | None) -> None:
+    model, uri = shlex.quote(summary.reference.removesuffix("@champion")), shlex.quote(f"models:/{summary.reference}")
+    simulating = data is None and summary.simulated
+    source = "course" if simulating else shlex.quote(str(data or "DATA"))
+    steps = {
+        "Runs and report": summary.link + " (after `mlflow ui`)" * ("127.0.0.1:5000" in summary.link),
+        "Predict": "stagewise simulate course && " * simulating
+        + f"stagewise predict {model} --data {source} --out risk.csv",
+        "Serve": f"mlflow models serve -m {uri} --env-manager local -p 5001",
     }
-    print(summary.registration, "", *(f"{what + ':':<17}{command}" for what, command in commands.items()), sep="\n")
+    for what, command in steps.items():
+        print(f"{what + ':':<17}{command}")
 
 
 def show_study(aucs: pl.DataFrame, correlations: pl.DataFrame, link: str) -> None:

@@ -105,7 +105,7 @@ class TunedSearch(Search):
         self._members: list[Candidate] = []
         self._unblended: list[Candidate] = []
         self._weights: Counter[str] = Counter()
-        self._loss = math.inf
+        self._loss, self._seconds_at_last_gain = math.inf, 0.0
 
     def propose(self) -> Proposal | None:
         if self._waiting:
@@ -114,7 +114,8 @@ class TunedSearch(Search):
         if not arms or self._tuned == self._tuning.trials:
             return None
         self._blend()
-        if self._fruitless >= self._tuning.patience:
+        # Counted in time too, or a dozen quick trials of one family would end the search for all.
+        if self._fruitless >= self._tuning.patience and self._seconds_spent > 2 * self._seconds_at_last_gain:
             return None
         arm = max(arms, key=self._weight_per_second)
         self._tuned += 1
@@ -137,17 +138,22 @@ class TunedSearch(Search):
         self._members = [each for each in contenders if each.card.id in blend.weights]
         self._weights = Counter(blend.weights)
         if blend.path and (loss := blend.path[-1].log_loss * len(self._labels)) < self._loss - _MIN_GAIN:
-            self._loss, self._fruitless = loss, 0
+            self._loss, self._fruitless, self._seconds_at_last_gain = loss, 0, self._seconds_spent
+
+    @property
+    def _seconds_spent(self) -> float:
+        return sum(candidate.card.seconds for arm in self._arms for _, candidate in arm.results)
 
     def _weight_per_second(self, arm: Arm) -> float:
         weight = sum(self._weights[candidate.card.id] for _, candidate in arm.results)
-        return (weight + _BENEFIT_OF_DOUBT) / (arm.seconds_per_trial * arm.started)
+        # The nth model in an average adds about 1/n² of what the first did.
+        return (weight + _BENEFIT_OF_DOUBT) / (arm.seconds_per_trial * arm.started**2)
 
     def _variation(self, arm: Arm) -> Trial:
         """New settings from Optuna, or every third time the best so far with other seeds."""
         listed, (best, _) = arm.listed, arm.best
         seeds = tuple(seed + arm.started * len(listed.seeds) for seed in listed.seeds)
-        if arm.started % 3 == 0:
+        if arm.started % 3 == 0 and listed.spec.learner.varies_by_seed:
             return replace(best, spec=best.spec.varied(f"{listed.spec.name} seed {seeds[0]}", {}), seeds=seeds)
         name = f"{listed.spec.name} trial {arm.started}"
         arm.tuner = arm.tuner or Tuner(listed.spec.family, listed.seeds[0] + self._arms.index(arm))
