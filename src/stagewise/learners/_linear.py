@@ -11,7 +11,7 @@ from stagewise.features.dense import DenseInputs
 from stagewise.features.matrix import Matrix
 from stagewise.storage import stored
 
-ITEM_SCALE = 0.25  # items are many and each says little, so they are shrunk harder than columns
+ITEM_SCALE = 0.35  # items are many and each says little, so they are shrunk harder than columns
 
 
 @stored("linear")

@@ -23,7 +23,7 @@ MAX_STEPS = 100
 class Logistic(Learner):
     varies_by_seed: ClassVar[bool] = False
 
-    l2: PositiveFloat = 10.0
+    l2: PositiveFloat = 20.0
     scaling: Scaling = "bins"
     items: bool = False
 
