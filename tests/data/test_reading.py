@@ -72,6 +72,12 @@ def test_encodings(saved, encoding):
     assert_frame_equal(read_table(saved(CLEAN.encode(encoding))), TABLE)
 
 
+@pytest.mark.parametrize(("encoding", "warned"), [("cp1250", True), ("utf-8", False), ("utf-16", False)])
+def test_a_guessed_code_page_is_named(saved, caplog, encoding, warned):
+    read_table(saved("id,city\n1,Łódź\n2,Gdańsk\n".encode(encoding)))
+    assert ("read as Windows" in caplog.text) == warned
+
+
 def test_utf8_among_ids_is_not_taken_for_a_code_page(saved):
     table = read_table(saved("id,code\n" + "1,MjzUSZojq9LreIFYda5iMyW3UJXr8Bfy\n" * 30 + "2,构捌鞠剂\n"))
     assert table["code"][-1] == "构捌鞠剂"
@@ -179,6 +185,14 @@ def test_a_late_fault_in_a_large_file_is_explained(large, last, message):
         scan_table(large("5", last)).collect(engine="streaming")
     assert "secret" not in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+def test_categories_of_a_large_file_are_tidied_like_text(large):
+    path = large("view", b"\n,\n2, view \n3,NA\n,quiz\n")
+    table = scan_table(path, repetitive=["value"]).collect()
+    assert table.schema["value"] == pl.Categorical
+    assert table.rows() == read_table(path).rows()
+    assert table.tail(4).rows() == [(1, "view"), (2, "view"), (3, None), (None, "quiz")]
 
 
 def test_a_late_fault_in_an_unused_column_is_harmless(large):

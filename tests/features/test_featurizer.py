@@ -19,9 +19,10 @@ from features.slow_features import (
 )
 
 from stagewise import storage
+from stagewise.data import threads
 from stagewise.data.dataset import Coded, Dataset, Events
 from stagewise.errors import StagewiseError
-from stagewise.features import cube, digest
+from stagewise.features import cube
 from stagewise.features.feature import FEATURE_SETS
 from stagewise.features.featurizer import Featurizer
 
@@ -83,8 +84,22 @@ def test_the_order_of_events_levels_and_people_changes_nothing(seed):
 
 def test_blocks_and_threads_change_nothing(people, fitted, monkeypatch):
     monkeypatch.setattr(cube, "CELLS_PER_BLOCK", 1_000)
-    monkeypatch.setattr(digest, "THREADED_FROM_EVENTS", 0)
+    monkeypatch.setattr(threads, "THREADED_FROM_SIZE", 0)
     assert_same(fitted[1], Featurizer.fit(dataset_of(people))[1])
+
+
+def test_a_log_in_the_order_of_its_people_gives_the_same(people, fitted, monkeypatch):
+    def taken(value, order):
+        if isinstance(value, Coded):
+            return replace(value, codes=value.codes[order])
+        if isinstance(value, dict):
+            return {name: taken(each, order) for name, each in value.items()}
+        return value[order] if isinstance(value, np.ndarray) else value
+
+    monkeypatch.setattr(cube, "CELLS_PER_BLOCK", 1_000)
+    dataset = dataset_of(people)
+    logs = {name: Events(**taken(vars(events), np.argsort(events.row))) for name, events in dataset.logs.items()}
+    assert_same(fitted[1], Featurizer.fit(replace(dataset, logs=logs))[1])
 
 
 def test_labels_are_not_read(people, fitted):

@@ -9,10 +9,10 @@ from stagewise.arrays import Ints
 from stagewise.data.casting import as_text, text_of
 from stagewise.data.dataset import Coded
 from stagewise.data.layout import fold
+from stagewise.data.places import distinct, places_of
 from stagewise.data.reading import Frame, match_columns
 
 _SHORT = 2_000  # up to here, plain Python is quicker than starting a query
-_LARGEST_PLACE = 2**22  # up to here, whole numbers index a table directly
 
 
 def respell(frame: Frame, names: Iterable[str]) -> Frame:
@@ -52,8 +52,8 @@ def encode(values: pl.Series, same_as: Mapping[str, str] | None = None) -> Coded
     >>> encode(pl.Series([7.0, None, 10.0]))
     Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
     """
-    distinct, places, place_of_each = _index(values)
-    texts = [str(value) if type(value) is int else text_of(value) for value in distinct]
+    found, places, place_of_each = _index(values)
+    texts = [str(value) if type(value) is int else text_of(value) for value in found]
     if same_as:
         texts = [text and same_as.get(text, text) for text in texts]
     levels = sorted(set(filter(None, texts)))
@@ -70,17 +70,11 @@ def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:
         place: dict[object, int] = {}
         places = [place.setdefault(value, len(place)) for value in values.to_list()]
         return list(place), np.arange(len(place)), pl.Series(places, dtype=pl.UInt32)
-    numbers = values.to_physical()
-    ends = np.array([numbers.min() or 0, numbers.max() or 0] if numbers.dtype.is_integer() else [-1, -1])
-    if ends[0] < 0 or ends[1] > _LARGEST_PLACE:
-        distinct = values.unique().drop_nulls().sort()
-        return distinct.to_list(), np.arange(1, len(distinct) + 1), values.rank("dense")
-    numbers, used = numbers.cast(pl.UInt32), np.zeros(ends[1] + 1, bool)
-    for chunk in numbers.drop_nulls().get_chunks():
-        used[chunk.to_numpy()] = True
-    distinct = pl.Series(found := np.flatnonzero(used), dtype=pl.UInt32)
-    is_text = isinstance(values.dtype, pl.Categorical)
-    return (distinct.cat.to(values.dtype) if is_text else distinct.cast(values.dtype)).to_list(), found, numbers
+    values = values.cast(pl.Categorical) if values.dtype == pl.String else values
+    found = distinct(values)
+    if (numbers := places_of(values)) is None:
+        return found.sort().to_list(), np.arange(1, len(found) + 1), values.rank("dense")
+    return found.to_list(), found.to_physical().to_numpy(), numbers
 
 
 def encode_together(frame: pl.DataFrame, names: Sequence[str]) -> Coded:

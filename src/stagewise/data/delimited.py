@@ -6,7 +6,7 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,12 +23,20 @@ logger = logging.getLogger(__name__)
 
 WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
 SAMPLE_BYTES = 2 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]  # with more to choose from, cp1252 is often missed
+# A table has too little prose to tell code pages apart: with more to choose from, cp1252 is usually missed.
+_CODE_PAGES = {"cp1252": "Windows 1252 (Western European)", "cp1251": "Windows 1251 (Cyrillic)"}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", *_CODE_PAGES]
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
 def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
-    text = _decode(_read_bytes(path), path.name)[0]
+    text, encoding = _decode(_read_bytes(path), path.name)
+    if encoding in _CODE_PAGES:
+        logger.warning(
+            "%s is not in UTF-8, so it is read as %s. If its letters come out wrong, save it as UTF-8.",
+            path.name,
+            _CODE_PAGES[encoding],
+        )
     if "\n" not in text[:SAMPLE_BYTES].rstrip():
         text = text.replace("\r", "\n")
     layout = layouts.of_text(text[:SAMPLE_BYTES], header, path.name)
@@ -59,7 +67,9 @@ def read_sheet(path: Path, header: Sequence[str] | None, day_first: bool | None)
     return typed(_without_filler(cells, path.name), path.name, day_first)
 
 
-def scan_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.LazyFrame:
+def scan_text(
+    path: Path, header: Sequence[str] | None, day_first: bool | None, repetitive: Collection[str]
+) -> pl.LazyFrame:
     head = _read_bytes(path, WHOLE_BYTES)
     if len(head) < WHOLE_BYTES:
         return read_text(path, header, day_first).lazy()
@@ -70,30 +80,35 @@ def scan_text(path: Path, header: Sequence[str] | None, day_first: bool | None) 
     cells = _cells(path, layout)
     with _explained(path.name):
         readings = infer_from_top(cells, head.count(b"\n"), path.name, day_first, layout.separator)
-    return _typed_in_batches(cells, readings, path.name)
+    return _typed_in_batches(cells, readings, repetitive, path.name)
 
 
-def _typed_in_batches(cells: pl.LazyFrame, readings: dict[str, Reading], source: str) -> pl.LazyFrame:
+def _typed_in_batches(
+    cells: pl.LazyFrame, readings: dict[str, Reading], repetitive: Collection[str], source: str
+) -> pl.LazyFrame:
     """A source of our own, so that a fault deep in the file is explained to whoever collects the query."""
     names = cells.collect_schema().names()
+    schema: dict[str, pl.DataType] = {name: pl.Categorical() if name in repetitive else pl.String() for name in names}
+    schema |= {name: reading.parsed.dtype for name, reading in readings.items()}
+
+    def converted(text: pl.Series) -> pl.Series:
+        reading = readings.get(text.name)
+        return reading.extend(text, source) if reading else tidied(text.cast(schema[text.name]))
 
     def batches(
         wanted: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
         wanted = wanted or names
         needed = [name for name in names if name in wanted or name == names[0]]  # the first tells a blank row
-        query = cells.select(pl.nth(names.index(name)) for name in needed).filter(~_is_blank())
+        query = cells.select(pl.nth(names.index(name)) for name in needed)
+        query = query if rows is None else query.filter(~_is_blank()).head(rows)
         with _explained(source):
-            for batch in (query if rows is None else query.head(rows)).collect_batches(chunk_size=250_000):
-                table = pl.DataFrame(
-                    [
-                        readings[name].extend(batch[name], source) if name in readings else tidied(batch[name])
-                        for name in wanted
-                    ]
-                )
+            for batch in query.collect_batches(chunk_size=250_000):
+                table = pl.DataFrame([converted(batch[name]) for name in wanted])
+                if all(column.has_nulls() for column in table):  # otherwise no row is blank
+                    table = table.filter(~batch.select(_is_blank()).to_series())
                 yield table if predicate is None else table.filter(predicate)
 
-    schema = {name: readings[name].parsed.dtype if name in readings else pl.String() for name in names}
     return register_io_source(batches, schema=schema)
 
 

@@ -10,9 +10,10 @@ import polars as pl
 from stagewise.arrays import Floats, Ints
 from stagewise.data.casting import as_number
 from stagewise.data.columns import encode
-from stagewise.data.dataset import Events
+from stagewise.data.dataset import Coded, Events
 from stagewise.data.logs import COUNT, DAY, DUE, KNOWN, POSITION, RELEASED, SECOND, WEIGHT
 from stagewise.data.people import whole_days
+from stagewise.data.threads import in_threads
 from stagewise.recipe import Log
 
 
@@ -57,11 +58,18 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
         return array
 
     def age_of(name: str) -> Floats:
-        return rows.day.astype(np.float32)[row] - column(name).cast(pl.Float32).to_numpy()
+        return (pl.Series(rows.day, dtype=pl.Float32).gather(row) - column(name).cast(pl.Float32)).to_numpy(
+            writable=True
+        )
 
     def released(values: Floats, age: Floats | Ints) -> Floats:
-        return np.where(age >= 0, values, np.nan)
+        np.copyto(values, np.nan, where=~(age >= 0))
+        return values
 
+    def coded(name: str) -> Coded:
+        return encode(column(name), log.same_as if name in log.event[:1] else None)
+
+    codes = dict(zip(log.categories, in_threads(coded, log.categories, len(row)), strict=True))
     known_for = age_of(KNOWN) if log.known_at else age - log.known_after if log.known_after else age
     release_age = age_of(RELEASED) if log.released else None
     second = column(SECOND).to_numpy() if SECOND in entries.columns else None
@@ -70,9 +78,9 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
         age=age,
         second=second if second is not None and second.any() else None,
         count=np.nan_to_num(numbers(COUNT), nan=1, copy=False) if log.count else None,
-        kinds={name: encode(column(name), log.same_as if name == log.event[0] else None) for name in log.event},
-        item=encode(column(log.object)) if log.object else None,
-        parent=encode(column(log.parent)) if log.parent else None,
+        kinds={name: codes[name] for name in log.event},
+        item=codes[log.object] if log.object else None,
+        parent=codes[log.parent] if log.parent else None,
         # A release after the cutoff had not happened yet, even if someone saw the item early.
         release_age=None if release_age is None else released(release_age, release_age),
         values={name: released(numbers(name), known_for) for name in log.values},

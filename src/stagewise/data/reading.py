@@ -1,7 +1,7 @@
 """The one reader: finds a user's files and gives their tables typed, with blanks null and text stripped."""
 
 import glob
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,14 +30,22 @@ def read_table(path: Path | str, header: Sequence[str] | None = None, day_first:
     return (read_sheet if path.suffix.lower() in _SHEETS else read_text)(path, header, day_first)
 
 
-def scan_table(path: Path | str, header: Sequence[str] | None = None, day_first: bool | None = None) -> pl.LazyFrame:
-    """Like `read_table`, but of a large Parquet or UTF-8 file only what a query needs is ever in memory."""
+def scan_table(
+    path: Path | str,
+    header: Sequence[str] | None = None,
+    day_first: bool | None = None,
+    repetitive: Collection[str] = (),
+) -> pl.LazyFrame:
+    """Like `read_table`, but of a large Parquet or UTF-8 file only what a query needs is ever in memory.
+
+    Text in the `repetitive` columns may come as categories, where that is quicker.
+    """
     path = _existing(path)
     if path.suffix.lower() in _PARQUET:
         return scan_parquet(path, day_first, whole=False)
     if path.suffix.lower() in _SHEETS:
         return read_sheet(path, header, day_first).lazy()
-    return scan_text(path, header, day_first)
+    return scan_text(path, header, day_first, repetitive)
 
 
 def find_file(folder: Path | str, name: str) -> list[Path]:

@@ -7,6 +7,8 @@ from functools import partial
 
 import polars as pl
 
+from stagewise.data.places import distinct
+
 _BLANKS = ["", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "NA", "N/A", "N.A.", "NaN", "NaT", "null", "None"]
 _BLANKS += ["<NA>", "(null)", "(blank)", r"\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _BLANKS += ["0000-00-00", "0000-00-00 00:00:00"]
@@ -42,11 +44,11 @@ def tidy(text: pl.Expr) -> pl.Expr:
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    """`tidy` for a column. A log repeats few values, and looking at those is cheaper than stripping them all."""
-    distinct = text.unique()
-    if distinct.to_frame().select(tidy(pl.first())).to_series().equals(distinct):
+    """`tidy` for text or categories. A log repeats few values, and looking at those is cheaper than stripping all."""
+    spelled = distinct(text).cast(pl.String)
+    if spelled.to_frame().select(tidy(pl.first())).to_series().equals(spelled):
         return text
-    return text.to_frame().select(tidy(pl.first())).to_series()
+    return text.to_frame().select(tidy(pl.first().cast(pl.String)).cast(text.dtype)).to_series()
 
 
 def tidy_value(text: str) -> str | None:
@@ -92,9 +94,9 @@ def _moments(text: pl.Series, day_first: bool) -> pl.Series:
         parsed = text.str.to_datetime(iso, time_unit="us", strict=False, cache=False)
         if parsed.null_count() == text.null_count():
             return parsed
-    distinct = text.drop_nulls().unique()
-    parts = distinct.str.extract_groups(_whole(_DATE).pattern).struct.unnest()
-    moments = text.replace_strict(distinct, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
+    written = distinct(text)
+    parts = written.str.extract_groups(_whole(_DATE).pattern).struct.unnest()
+    moments = text.replace_strict(written, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
     return moments.dt.replace_time_zone("UTC") if parts["utc"].count() or parts["zone_sign"].count() else moments
 
 

@@ -26,15 +26,17 @@ class Files:
 
     def load(self, table: Table, repetitive: Collection[str] = ()) -> pl.LazyFrame:
         """Text in the `repetitive` columns becomes categories at once, which halves the time of a join."""
-        frame = self.read(table)
+        frame = self.read(table, repetitive)
         texts = [name for name, dtype in frame.collect_schema().items() if name in repetitive and dtype == pl.String]
         return self.complete(frame.cast(dict.fromkeys(texts, pl.Categorical)), table, repetitive)
 
-    def read(self, table: Table) -> pl.LazyFrame:
+    def read(self, table: Table, repetitive: Collection[str] = ()) -> pl.LazyFrame:
         """The table's own files, before any join."""
         paths = [self.given[table.file]] if table.file in self.given else find_file(self.folder, str(table.file))
-        parts = [self._read_file(path, table) for path in paths]
-        return parts[0] if len(parts) == 1 else pl.concat(parts, how="diagonal_relaxed")
+        if len(paths) == 1:
+            return self._read_file(paths[0], table, repetitive)
+        # One file's numbers can join another's text, but not its categories.
+        return pl.concat([self._read_file(path, table, ()) for path in paths], how="diagonal_relaxed")
 
     def complete(
         self, frame: pl.LazyFrame, table: Table, repetitive: Collection[str] = (), check_joins: bool = False
@@ -53,8 +55,8 @@ class Files:
             )
         return frame
 
-    def _read_file(self, path: Path, table: Table) -> pl.LazyFrame:
-        frame = respell(scan_table(path, header=table.header, day_first=table.day_first), self.names)
+    def _read_file(self, path: Path, table: Table, repetitive: Collection[str]) -> pl.LazyFrame:
+        frame = respell(scan_table(path, table.header, table.day_first, repetitive), self.names)
         if table.file_name_as:
             frame = frame.with_columns(pl.lit(stem(path)).alias(table.file_name_as))
         if table.rename:

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
+from stagewise.data.threads import in_threads
 from stagewise.features.groups import Groups
 from stagewise.features.layout import places, positions
 from stagewise.storage import stored
 
 MIN_PEERS = 5  # the statistics of fewer people are mostly noise, and all but name them
 NO_COHORT = ""
-CELLS_AT_ONCE = 1 << 21
+CELLS_AT_ONCE = 1 << 20
 
 
 def cohorts_of(dataset: Dataset) -> Coded:
@@ -71,10 +72,13 @@ class Cohorts:
         """
         members = list(Groups(index, self.pooled + 1).members())[:-1]
         order, ends = np.concatenate(members), np.cumsum([len(rows) for rows in members])
-        step, tables = max(CELLS_AT_ONCE // len(index), 1), []
-        for start in range(0, len(measures), step):
+        step = max(CELLS_AT_ONCE // len(index), 1)
+
+        def table_from(start: int) -> Floats:
             values = np.array([each.take(order) for each in measures[start : start + step]])
             pooled, parts = summary(values), np.split(values, ends[:-1], axis=1)
             own = [summary(part) if MIN_PEERS <= part.shape[1] < len(order) else pooled for part in parts]
-            tables.append(np.array([*own, pooled], dtype=np.float32))
+            return np.array([*own, pooled], dtype=np.float32)
+
+        tables = in_threads(table_from, range(0, len(measures), step), len(measures) * len(index))
         return np.hstack(tables) if tables else np.zeros((self.pooled + 1, 0), dtype=np.float32)

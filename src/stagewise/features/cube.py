@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Events
@@ -20,7 +21,7 @@ class Cube:
 
     layout: Layout
     events: Events  # of all rows
-    chosen: Ints  # the events of these rows
+    chosen: Ints | slice  # the events of these rows
     rows: slice
     type_of_code: dict[str, Ints]  # by event column
 
@@ -29,17 +30,16 @@ class Cube:
 
     @cached_property
     def by_row(self) -> Groups:
-        return Groups(self.events.row.take(self.chosen) - self.rows.start, len(self))
+        return Groups(self.own(self.events.row) - self.rows.start, len(self))
 
     @cached_property
     def day(self) -> Ints:
-        return np.minimum(self.events.age.take(self.chosen).astype(np.intp), self.layout.days - 1)
+        return np.minimum(self.own(self.events.age).astype(np.intp), self.layout.days - 1)
 
     @cached_property
-    def count(self) -> Floats:
-        if self.events.count is None:
-            return np.ones(len(self.chosen))
-        return self.events.count.take(self.chosen).astype(np.float32).astype(np.float64)
+    def count(self) -> Floats | None:
+        count = self.events.count
+        return None if count is None else self.own(count).astype(np.float32).astype(np.float64)
 
     @cached_property
     def cells(self) -> Floats:
@@ -66,8 +66,12 @@ class Cube:
     def total(self) -> Floats:
         return self.daily.sum(axis=0)
 
+    def own(self, per_event: NDArray) -> NDArray:
+        """These rows' part of an array that covers the whole log."""
+        return per_event[self.chosen] if isinstance(self.chosen, slice) else per_event.take(self.chosen)
+
     def kind(self, column: str) -> Ints:
-        return self.type_of_code[column].take(self.events.kinds[column].codes.take(self.chosen))
+        return self.type_of_code[column].take(self.own(self.events.kinds[column].codes))
 
     def tally(self, slot: Ints, slots: int) -> Floats:
         """The actions in each slot, slots by rows."""
@@ -84,9 +88,16 @@ def cubes(layout: Layout, events: Events, rows: int) -> Iterator[Cube]:
         for column, levels in layout.kinds.items()
     }
     starts = range(0, max(rows, 1), size)
-    blocks = Groups(events.row // np.int32(size), len(starts)).members()
-    for start, chosen in zip(starts, blocks, strict=True):
+    for start, chosen in zip(starts, _events_by_block(events.row, starts), strict=True):
         yield Cube(layout, events, chosen, slice(start, min(start + size, rows)), type_of_code)
+
+
+def _events_by_block(row: Ints, starts: range) -> Iterator[Ints | slice]:
+    if (row[1:] < row[:-1]).any():
+        return Groups(row // np.int32(starts.step), len(starts)).members()
+    # A log in the order of its people needs no sorting and no copies.
+    edges = np.searchsorted(row, np.array(starts, row.dtype))
+    return map(slice, edges, [*edges[1:], None])
 
 
 def decayed(by_day: Floats | Mask, half_life: float) -> Floats:

@@ -1,7 +1,6 @@
 """One pass over a log: the features that need nobody else, and the little that comparing with a cohort needs."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -10,6 +9,7 @@ import numpy as np
 
 from stagewise.arrays import Ints, Mask
 from stagewise.data.dataset import Events
+from stagewise.data.threads import in_threads
 from stagewise.features import counts, items, rhythm
 from stagewise.features.cube import Cube, cubes
 from stagewise.features.feature import GRADEBOOK, Feature, joined
@@ -17,7 +17,6 @@ from stagewise.features.items import Visits
 from stagewise.features.layout import Layout
 
 COMPARED_DAYS = 56
-THREADED_FROM_EVENTS = 4_000_000  # below this, a second thread saves little and costs memory
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,7 @@ class Digest:
     def of(cls, layout: Layout, events: Events | None, rows: int, weekday: Ints | None) -> Self:
         events = layout.conform(events)
         blocks, digest = cubes(layout, events, rows), partial(cls._of_block, weekday=weekday)
-        if len(events.row) < THREADED_FROM_EVENTS:
-            return cls._join(list(map(digest, blocks)))
-        with ThreadPoolExecutor(2) as pool:
-            return cls._join(list(pool.map(digest, blocks)))
+        return cls._join(in_threads(digest, blocks, len(events.row)))
 
     @property
     def rows(self) -> int:
@@ -83,7 +79,7 @@ def _in_full(cube: Cube, visits: Visits | None, weekday: Ints | None) -> Iterato
     if weekday is not None:
         yield from rhythm.weekdays(cube, weekday[cube.rows])
     if events.second is not None:
-        second = events.second.take(cube.chosen).astype(np.intp)
+        second = cube.own(events.second).astype(np.intp)
         yield from rhythm.hours(cube, second)
         yield from rhythm.sessions(cube, second)
     if visits is not None:

@@ -28,7 +28,7 @@ class Visits:
 
     @classmethod
     def of(cls, cube: Cube, items: Coded) -> Self:
-        code = items.codes.take(cube.chosen)
+        code = cube.own(items.codes)
         day_bits, item_bits = cube.layout.days.bit_length(), len(items.levels).bit_length()
         # One sort of packed keys is several times faster than sorting by three columns.
         keys = (((cube.by_row.index << item_bits) | code) << day_bits) | cube.day  # negative for a blank item
@@ -94,10 +94,10 @@ def parents(cube: Cube, parent: Coded) -> Iterator[Feature]:
 
 def delays(cube: Cube, release_age: Floats) -> Iterator[Feature]:
     name, topic = cube.layout.name, pace_topic(cube.layout.name)
-    release_age = release_age.take(cube.chosen)
+    release_age = cube.own(release_age)
     # A release that lies after the cutoff has not happened yet.
     release_age = np.where(release_age >= 0, release_age, np.nan)
-    delay = release_age - cube.events.age.take(cube.chosen)
+    delay = release_age - cube.own(cube.events.age)
     yield topic.ranked(f"mean days from an item's release to {name}", cube.by_row.mean(delay))
     yield topic.plain(f"fewest days from an item's release to {name}", cube.by_row.min(delay))
     yield topic.ranked(f"days since the release of the newest item in {name}", cube.by_row.min(release_age))

@@ -10,6 +10,7 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
+from stagewise.data.threads import in_threads
 from stagewise.errors import did_you_mean
 from stagewise.features import gradebook
 from stagewise.features.catalogue import Catalogue
@@ -73,10 +74,11 @@ class Norms:
         layout, events, place = digest.layout, digest.events, catalogue.places_of(items.levels)
 
         def block_by_block(measure: Callable[[Layout, Visits, Ints, Ints], Iterator[Feature]]) -> list[Feature]:
-            return joined(
-                measure(layout, visits, catalogue.find(visits.spread(index), place.take(visits.item)), index)
-                for visits in digest.visits
-            )
+            def of_block(visits: Visits) -> list[Feature]:
+                entry = catalogue.find(visits.spread(index), place.take(visits.item))
+                return list(measure(layout, visits, entry, index))
+
+            return joined(in_threads(of_block, digest.visits, len(events.row)))
 
         yield from block_by_block(catalogue.compare)
         absent = None

@@ -8,6 +8,7 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
+from stagewise.data.threads import in_threads
 from stagewise.features.cohorts import Cohorts, earliest_rows
 from stagewise.features.digest import Digest, filed
 from stagewise.features.feature import Feature, Form, Topic, describe, row_blocks, stack
@@ -79,9 +80,11 @@ def _assemble(attributes: Matrix, features: Sequence[Feature]) -> Floats:
         return attributes.values
     width = len(attributes.columns)
     values = np.empty((len(attributes), width + len(features)), dtype=np.float32)
-    values[:, :width] = attributes.values
-    for rows in row_blocks(len(values)):
-        values[rows, width:] = stack(features, rows).T
+
+    def fill(rows: slice) -> None:
+        values[rows, :width], values[rows, width:] = attributes.values[rows], stack(features, rows).T
+
+    in_threads(fill, row_blocks(len(values)), values.size)
     return values
 
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
+from stagewise.data.threads import in_threads
 from stagewise.features.cohorts import Cohorts
 from stagewise.features.feature import GRADEBOOK, Feature, Form, ratio, row_blocks, stack
 from stagewise.features.groups import KNOTS, Quantiles, knots
@@ -42,8 +43,11 @@ class Standing:
 
     def _ranks(self, features: list[Feature], index: Ints) -> Iterator[Feature]:
         table, offset = np.empty((len(features), len(index)), dtype=np.float32), np.arange(len(features))[:, None]
-        for rows in row_blocks(len(index)):
+
+        def fill(rows: slice) -> None:
             table[:, rows] = self.quantiles.rank(stack(features, rows), index[rows] * len(features) + offset)
+
+        in_threads(fill, row_blocks(len(index)), table.size)
         for each, ranks in zip(features, table, strict=True):
             feature_set = GRADEBOOK if each.feature_set == GRADEBOOK else "cohort"
             yield each._replace(label=f"{each.label}, rank in the cohort", values=ranks, feature_set=feature_set)
