@@ -74,6 +74,6 @@ def prune(
     with opened_store() as store:
         pruning = Pruning.plan(store, name, everything)
         print(pruning, flush=True)
-        if not dry_run and pruning.runs and (not sys.stdin.isatty() or typer.confirm("Go on?")):
+        if not dry_run and pruning and (not sys.stdin.isatty() or typer.confirm("Go on?")):
             pruning.carry_out()
             print("Removed.")

@@ -1,22 +1,27 @@
 """Where fits run: in local processes, on a Dask cluster, or right here."""
 
+import contextlib
 import functools
 import os
 import queue
+import re
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import joblib
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from stagewise.errors import StagewiseError
+from stagewise.hashing import code_fingerprint
 from stagewise.stacking.fitting import Problem
 
 Result = TypeVar("Result")
@@ -35,6 +40,9 @@ class Workers:
         self._problem: Any = None
 
     def __enter__(self) -> Self:
+        if os.name == "posix":
+            # Polars has the system resume any wait that Ctrl-C breaks, so it would go unheard until a fit ends.
+            signal.siginterrupt(signal.SIGINT, True)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -62,6 +70,7 @@ class LocalWorkers(Workers):
     def __init__(self, count: int | None = None) -> None:
         super().__init__(count)
         self._folder = tempfile.mkdtemp(prefix="stagewise-")
+        self._closed = False
         self._busy: set[ProcessPoolExecutor] = set()
         self._idle: queue.SimpleQueue[ProcessPoolExecutor | None] = queue.SimpleQueue()
         for _ in range(self.count):
@@ -74,10 +83,11 @@ class LocalWorkers(Workers):
             previous.unlink()
 
     def interrupt(self) -> None:
-        for process in list(self._busy):
+        for process in filter(self._release, list(self._busy)):
             process.shutdown(kill_workers=True)
 
     def close(self) -> None:
+        self._closed = True
         super().close()
         self.interrupt()
         self._threads.shutdown()
@@ -87,23 +97,34 @@ class LocalWorkers(Workers):
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start_process(self) -> ProcessPoolExecutor:
-        process = ProcessPoolExecutor(1, env=_ONE_THREAD)
-        process.submit(_follow_parent, os.getpid(), self._folder)
+        process = ProcessPoolExecutor(
+            1, initializer=_follow_parent, initargs=(os.getpid(), self._folder), env=_ONE_THREAD
+        )
+        with _holding_ctrl_c():
+            process.submit(int)  # which starts it, so that it loads its libraries while the data is read
         return process
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         process = self._idle.get() or self._start_process()
         self._busy.add(process)
-        healthy = False
         try:
-            result = process.submit(_call_with_mapped, self._problem, function, *arguments).result()
-            healthy = True
-            return result
+            if self._closed:  # before this process counted as busy
+                raise CancelledError
+            return process.submit(_call_with_mapped, self._problem, function, *arguments).result()
+        except BrokenProcessPool as error:
+            self._release(process)
+            how = "".join(re.findall(r" \{.*\}", str(error))[:1])  # the signal or exit code
+            raise ChildProcessError(f"Its process crashed, or was ended for want of memory.{how}") from error
         finally:
-            self._busy.discard(process)
-            if not healthy:
-                process.shutdown(wait=False, kill_workers=True)
-            self._idle.put(process if healthy else None)
+            self._idle.put(process if self._release(process) else None)
+
+    def _release(self, process: ProcessPoolExecutor) -> bool:
+        """True for one caller only, so that a process is never both ended and given the next fit."""
+        try:
+            self._busy.remove(process)
+        except KeyError:
+            return False
+        return True
 
 
 class ClusterWorkers(Workers):
@@ -120,22 +141,50 @@ class ClusterWorkers(Workers):
         except (OSError, ValueError) as error:
             raise StagewiseError(f"There is no Dask cluster with a worker at {address}: {error}") from None
         super().__init__(sum(self._client.nthreads().values()))
+        self._sending = threading.Lock()
+        self._sent: Any = None
+        found = self._client.run(code_fingerprint, on_error="return")
+        if others := [worker for worker, code in found.items() if code != code_fingerprint()]:
+            self.close()
+            raise StagewiseError(f"The Dask worker at {others[0]} needs the same Stagewise as this machine has.")
 
     def share(self, problem: Problem) -> None:
-        self._problem = self._client.scatter(problem, broadcast=True, hash=False)
+        self._problem, self._sent = problem, None
 
     def close(self) -> None:
         super().close()
         self._client.close()
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return self._client.submit(function, self._problem, *arguments, pure=False).result()
+        with contextlib.suppress(CancelledError):  # as it is when the last worker that held the data is lost
+            return self._client.submit(function, self._on_cluster(), *arguments, pure=False).result()
+        return self._client.submit(function, self._on_cluster(), *arguments, pure=False).result()
+
+    def _on_cluster(self) -> Any:
+        with self._sending:
+            if self._sent is None or self._sent.status != "finished":
+                self._sent = self._client.scatter(self._problem, broadcast=True, hash=False, timeout=60)
+            return self._sent
 
 
 def start_workers(processes: int | None, cluster: str | None) -> Workers:
     if cluster:
         return ClusterWorkers(cluster)
     return Workers(1) if processes == 0 else LocalWorkers(processes)
+
+
+@contextlib.contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """A process started meanwhile inherits the hold, so Ctrl-C cannot break into its imports with a traceback."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # whose start would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent(parent: int, folder: str) -> None:
@@ -148,6 +197,8 @@ def _follow_parent(parent: int, folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
+    # Or loky would take the mapped data for a leak, and replace any worker that has grown by 300 MB.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -4,24 +4,28 @@ import hashlib
 import io
 import json
 import logging
+import zipfile
 from dataclasses import asdict
 
 import numpy as np
 import polars as pl
+from mlflow.entities.model_registry import ModelVersion
 
 from stagewise import storage
 from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import auc
+from stagewise.hashing import code_fingerprint
 from stagewise.stacking.basis import Basis
 from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.cross_fitting import Failure, Proposal, Success
-from stagewise.tracking.store import Run, Store
+from stagewise.tracking.store import Run, Store, Unreadable, upsert
 
 logger = logging.getLogger(__name__)
 
 OOF, CARD, FITS = "oof.parquet", "card.zip", "fits.zip"
 BASES = "basis"
+_DAMAGED = "damaged"
 
 
 def pool_name(name: str) -> str:
@@ -43,6 +47,7 @@ class Pool:
         pool = cls(run.store, name, basis, f"{run.artifact_uri}/{BASES}/{basis.pool_key}.zip")
         run.tag(pool.tags)
         run.log_files({f"{BASES}/{basis.pool_key}.zip": storage.dumps(basis)})
+        pool._take_in(checks_fits=True)  # now, while what is damaged can still be fitted again
         return pool
 
     @classmethod
@@ -56,14 +61,8 @@ class Pool:
         return {"pool": self._name, "pool_key": self.basis.pool_key}
 
     def candidates(self) -> list[Candidate]:
-        """All that the registry holds under this key, oldest first, as downloaded from there."""
-        for version in self._store.versions(self._name, f"and tags.pool_key = '{self.basis.pool_key}'"):
-            if version.version not in self._by_version:
-                try:
-                    self._by_version[version.version] = self._download(str(version.source))
-                except StagewiseError as error:
-                    self._by_version[version.version] = None
-                    logger.warning("Version %s of %s is left out. %s", version.version, self._name, error)
+        """All that the registry holds under this key from this code, oldest first, as downloaded from there."""
+        self._take_in(checks_fits=False)
         whole: dict[str, Candidate] = {}
         for each in filter(None, self._by_version.values()):
             if all(id_ in whole for id_ in each.card.inputs):
@@ -72,7 +71,10 @@ class Pool:
 
     def fits(self, card: Card) -> tuple[bytes, ...]:
         source = self._sources[card.id]
-        return storage.loads(self._store.read(source, FITS), f"{source}/{FITS}, the model {card.name!r},")
+        try:
+            return storage.loads(self._store.read(source, FITS), f"{source}/{FITS}")
+        except StagewiseError as error:
+            raise StagewiseError(f"{error} Train again, and the model {card.name!r} is fitted anew.") from error
 
     def add(self, stage: Run, success: Success) -> None:
         """Log the model's run, and register it last, so that nothing half written is ever a candidate."""
@@ -91,7 +93,12 @@ class Pool:
                 self._log_seeds(run, success)
             if success.blend:
                 _log_selection(run, success)
-        tags |= {"model": card.name, "cv_auc": f"{card.cv_auc:.6f}", "basis": self.basis_uri}
+        tags |= {
+            "model": card.name,
+            "cv_auc": f"{card.cv_auc:.6f}",
+            "basis": self.basis_uri,
+            "code": code_fingerprint(),
+        }
         self._store.client.create_model_version(self._name, run.artifact_uri, run.id, tags)
 
     def add_failure(self, stage: Run, failure: Failure) -> None:
@@ -112,7 +119,24 @@ class Pool:
         keys.hstack(pl.DataFrame(columns)).filter(rows).write_parquet(packed := io.BytesIO(), compression="lz4")
         return packed.getvalue()
 
-    def _download(self, source: str) -> Candidate:
+    def _take_in(self, checks_fits: bool) -> None:
+        ours = f"and tags.pool_key = '{self.basis.pool_key}' and tags.code = '{code_fingerprint()}'"
+        for version in self._store.versions(self._name, ours):
+            if version.version not in self._by_version and _DAMAGED not in version.tags:
+                self._by_version[version.version] = self._whole_candidate(version, checks_fits)
+
+    def _whole_candidate(self, version: ModelVersion, checks_fits: bool) -> Candidate | None:
+        try:
+            return self._download(str(version.source), checks_fits)
+        except StagewiseError as error:
+            logger.warning("Version %s of %s is left out. %s", version.version, self._name, error)
+            if not isinstance(error, Unreadable):
+                upsert(self._store.client.set_model_version_tag, self._name, version.version, _DAMAGED, str(error))
+            return None
+
+    def _download(self, source: str, checks_fits: bool) -> Candidate:
+        if checks_fits and not is_whole(self._store.read(source, FITS)):
+            raise StagewiseError(f"{source}/{FITS} is damaged.")
         about, oof = storage.loads(self._store.read(source, CARD), f"{source}/{CARD}"), self._store.read(source, OOF)
         if hashlib.sha256(oof).hexdigest() != about["oof_sha256"]:
             raise StagewiseError(f"{source}/{OOF} is damaged.")
@@ -131,6 +155,14 @@ class Pool:
 
     def _tags(self, trial: Trial) -> dict[str, str]:
         return {"stage": str(trial.stage), "family": trial.spec.family} | self.tags
+
+
+def is_whole(packed: bytes) -> bool:
+    """Whether a stored file's checksums hold. Unlike loading it, this does not depend on what is installed."""
+    try:
+        return zipfile.ZipFile(io.BytesIO(packed)).testzip() is None
+    except (zipfile.BadZipFile, EOFError, RuntimeError, ValueError):
+        return False
 
 
 def already_fitted(proposal: Proposal, candidates: list[Candidate]) -> Candidate | None:

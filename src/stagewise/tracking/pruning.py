@@ -19,40 +19,62 @@ class Pruning:
     store: Store
     name: str
     versions: list[ModelVersion]
-    runs: list[Run]
-    kept_keys: set[str]
+    files: dict[str, list[str]]  # by their run's artifact URI
+    removes_latest: bool
 
     @classmethod
     def plan(cls, store: Store, name: str, everything: bool) -> "Pruning":
-        """All but what the latest training shares a pool key with, or with `everything`, that too."""
+        """All but what the latest training shares a pool key with, or with `everything`, that too.
+
+        What a command is using right now always stays.
+        """
         latest = {PurePosixPath(uri).stem for uri in latest_bases(store, name)}
-        kept = set() if everything else latest
+        versions = store.versions(pool_name(name))  # before the runs, so that none belongs to a command not seen
         experiments = [each.experiment_id for each in every_page(store.client.search_experiments, ViewType.ALL)]
         runs = every_page(store.client.search_runs, experiments, f"tags.pool = '{pool_name(name)}'", ViewType.ALL)
-        kept |= {run.data.tags["pool_key"] for run in runs if store.is_in_progress(run)}
-        versions = [each for each in store.versions(pool_name(name)) if each.tags.get("pool_key") not in kept]
-        stale = [run for run in runs if run.data.tags["pool_key"] not in kept and "pruned" not in run.data.tags]
-        return cls(store, name, versions, stale, kept)
+        kept = _keys_under([run for run in runs if store.is_in_progress(run)], runs)
+        if not everything:
+            # A training that stopped before its last cutoff has left no bases, but it can be resumed.
+            kept |= latest or _keys_under([run for run in runs if run.data.tags["kind"] == "pipeline"][:1], runs)
+        files = {run.info.artifact_uri: paths for run in runs if (paths := _stale_files(store, run, kept))}
+        stale = [each for each in versions if each.tags.get("pool_key") not in kept]
+        return cls(store, name, stale, files, removes_latest=not latest <= kept)
+
+    def __bool__(self) -> bool:
+        return bool(self.versions or self.files)
 
     def __str__(self) -> str:
-        if not self.runs:
+        if not self:
             return f"{pool_name(self.name)} holds nothing to remove."
         return (
             f"To be removed: {len(self.versions):,} versions of {pool_name(self.name)}, and the models, ids and labels "
-            f"in {len(self.runs):,} runs. Params, metrics, reports and every version of {self.name} stay."
+            f"in {len(self.files):,} runs. Params, metrics, reports and every version of {self.name} stay."
         )
 
     def carry_out(self) -> None:
-        client = self.store.client
-        if not self.kept_keys:
+        if self.removes_latest:
             remember_bases(self.store, self.name, [])
         for version in self.versions:  # first, so that no candidate is ever left without its files
-            client.delete_model_version(version.name, version.version)
-        for run in self.runs:
-            files = get_artifact_repository(run.info.artifact_uri, self.store.uri)
-            held = [each.path for each in files.list_artifacts() if each.path in (OOF, CARD, FITS)]
-            bases = [each.path for each in files.list_artifacts(BASES)]
-            for path in [*held, *(each for each in bases if PurePosixPath(each).stem not in self.kept_keys)]:
-                files.delete_artifacts(path)
-            if run.info.lifecycle_stage == "active":
-                client.set_tag(run.info.run_id, "pruned", "true")
+            self.store.client.delete_model_version(version.name, version.version)
+        for uri, paths in self.files.items():
+            for path in paths:
+                get_artifact_repository(uri, self.store.uri).delete_artifacts(path)
+
+
+def _keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
+    """A pipeline is tagged with one key, and its stages with that of each cutoff."""
+    ids = {parent.info.run_id for parent in parents}
+    return {
+        run.data.tags["pool_key"] for run in runs if {run.info.run_id, run.data.tags.get("mlflow.parentRunId")} & ids
+    }
+
+
+def _stale_files(store: Store, run: Run, kept: set[str]) -> list[str]:
+    files = get_artifact_repository(run.info.artifact_uri, store.uri)
+    holds_bases = run.data.tags["kind"] not in ("stage", "model")
+    bases = [each.path for each in files.list_artifacts(BASES)] if holds_bases else []
+    own = [] if run.data.tags["pool_key"] in kept else [each.path for each in files.list_artifacts()]
+    return [
+        *(path for path in own if path in (OOF, CARD, FITS)),
+        *(path for path in bases if PurePosixPath(path).stem not in kept),
+    ]

@@ -1,5 +1,6 @@
 """The registered model `NAME`: its versions, and which of them is champion."""
 
+import contextlib
 import json
 import shlex
 import tempfile
@@ -16,8 +17,8 @@ from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.scorer import Scorer
 from stagewise.tracking.packaging import STATE_FILE, save_model
-from stagewise.tracking.pool import pool_name
-from stagewise.tracking.store import Run, Store
+from stagewise.tracking.pool import is_whole, pool_name
+from stagewise.tracking.store import Run, Store, Unreadable, upsert
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 _LATEST_BASES = "latest_bases"
@@ -65,16 +66,18 @@ def register(run: Run, name: str, scorer: Scorer, supersedes: str | None = None)
 
     champion = aliased(store, name, CHAMPION)
     if champion is None:
-        alias, why = CHAMPION, "it is the first"
+        alias, why = CHAMPION, "it is the first" if str(version.version) == "1" else "there was none"
     elif str(champion.version) == supersedes:
         alias, why = CHAMPION, f"it is version {supersedes} with the new statistics"
     elif champion.tags.get("pool_key") != key:
         alias, why = CHALLENGER, f"the champion, version {champion.version}, learned from other data or features"
     elif scorer.cv_auc > (to_beat := float(champion.tags["cv_auc"])):
         alias, why = CHAMPION, f"it beats version {champion.version}, whose CV AUC is {to_beat:.4f}"
+    elif _is_damaged(store, champion):
+        alias, why = CHAMPION, f"the file of version {champion.version} is damaged"
     else:
         alias, why = CHALLENGER, f"it does not beat the champion, version {champion.version} (CV AUC {to_beat:.4f})"
-    client.set_registered_model_alias(name, alias, version.version)
+    upsert(client.set_registered_model_alias, name, alias, version.version)
     return Registration(name, str(version.version), alias, why)
 
 
@@ -112,7 +115,7 @@ def load(store: Store, reference: str | ModelVersion) -> Scorer:
     if isinstance(reference, str) and not is_location(reference):
         reference = find(store, reference)
     uri = reference if isinstance(reference, str) else f"models:/{reference.name}/{reference.version}"
-    return storage.loads(store.read(uri, f"data/{STATE_FILE}"), f"The model {uri}")
+    return storage.loads(store.read(uri, f"data/{STATE_FILE}"), f"data/{STATE_FILE} of the model {uri}")
 
 
 def is_location(reference: str) -> bool:
@@ -123,13 +126,19 @@ def is_location(reference: str) -> bool:
 
 
 def remember_bases(store: Store, name: str, basis_uris: list[str]) -> None:
-    store.client.set_registered_model_tag(pool_name(name), _LATEST_BASES, json.dumps(basis_uris))
+    upsert(store.client.set_registered_model_tag, pool_name(name), _LATEST_BASES, json.dumps(basis_uris))
 
 
 def latest_bases(store: Store, name: str) -> list[str]:
     """Where the last training kept what its models share: one file per cutoff."""
     _require_model(store, pool_name(name))
     return list(json.loads(store.client.get_registered_model(pool_name(name)).tags.get(_LATEST_BASES, "[]")))
+
+
+def _is_damaged(store: Store, version: ModelVersion) -> bool:
+    with contextlib.suppress(Unreadable):
+        return not is_whole(store.read(f"models:/{version.name}/{version.version}", f"data/{STATE_FILE}"))
+    return False
 
 
 def _aliases(store: Store, name: str) -> dict[str, str]:

@@ -1,10 +1,13 @@
-"""The MLflow store and its runs. Every call names its run, so a caller's active run and autologging are left alone."""
+"""The MLflow store and its runs. Every call names its run, so a caller's active run is left alone."""
 
 import contextlib
+import errno
 import itertools
 import json
 import os
+import re
 import socket
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -18,13 +21,27 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.utils.autologging_utils import disable_autologging
 from sqlalchemy.exc import SQLAlchemyError
 
 from stagewise.errors import StagewiseError
+from stagewise.tracking.database import prepare_database
 
 Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
 
 _PROCESS_TAG = "process"
+_SETTINGS = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # By default a server that is down is tried for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+}
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+class Unreadable(StagewiseError):
+    """A file could not be fetched, which says nothing of whether it is whole."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +82,7 @@ class Run:
 
     @property
     def link(self) -> str:
-        server = self.store.uri if self.store.is_remote else "http://127.0.0.1:5000"
+        server = _without_passwords(self.store.uri) if self.store.is_remote else "http://127.0.0.1:5000"
         return f"{server.rstrip('/')}/#/experiments/{self.experiment_id}/runs?workflowType=machine_learning"
 
 
@@ -74,6 +91,7 @@ class Store:
 
     def __init__(self) -> None:
         self.uri = mlflow.get_tracking_uri()
+        prepare_database(self.uri)
         self.client = mlflow.MlflowClient(self.uri)
 
     @property
@@ -91,7 +109,7 @@ class Store:
         else:
             run = self.create_run(self._experiment(os.environ.get("MLFLOW_EXPERIMENT_NAME", experiment)), kind, name)
         # Without this tag the UI opens the experiment on traces, not on runs.
-        self.client.set_experiment_tag(run.experiment_id, "mlflow.experimentKind", "custom_model_development")
+        upsert(self.client.set_experiment_tag, run.experiment_id, "mlflow.experimentKind", "custom_model_development")
         self._close_dead_runs(run.experiment_id)
         with self.running(run):
             yield run
@@ -119,7 +137,7 @@ class Store:
             with tempfile.TemporaryDirectory() as folder:
                 return Path(get_artifact_repository(folder_uri, self.uri).download_artifacts(name, folder)).read_bytes()
         except (MlflowException, OSError) as error:
-            raise StagewiseError(f"{folder_uri}/{name} cannot be read: {error}") from error
+            raise Unreadable(_without_passwords(f"{folder_uri}/{name} cannot be read: {error}")) from error
 
     def versions(self, name: str, condition: str = "") -> list[ModelVersion]:
         """The registered model's versions, oldest first."""
@@ -148,8 +166,12 @@ class Store:
         return str(experiment.experiment_id)
 
     def _close_dead_runs(self, experiment_id: str) -> None:
-        for run in self.client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
+        """Only our own: a run that the caller has open in this experiment has no process tag, and stays open."""
+        for run in every_page(self.client.search_runs, [experiment_id], "attributes.status = 'RUNNING'"):
             if not self.is_in_progress(run):
+                for model in self.client.search_logged_models([experiment_id], f"source_run_id = '{run.info.run_id}'"):
+                    if model.status == "PENDING":
+                        self.client.finalize_logged_model(model.model_id, "FAILED")
                 self.client.set_terminated(run.info.run_id, "KILLED")
 
 
@@ -157,11 +179,34 @@ class Store:
 def opened_store() -> Iterator[Store]:
     """The store, with its faults and a full disk told in a user's words."""
     try:
-        yield Store()
-    except (MlflowException, SQLAlchemyError) as error:
-        address = mlflow.get_tracking_uri().rpartition("@")[2]  # without any password
-        cause = str(error).splitlines()[0]
-        raise StagewiseError(f"The MLflow store at {address} failed; what it holds is unharmed. {cause}") from error
+        with _default_settings(), disable_autologging():  # which would log every fold's fit to the caller's run
+            yield Store()
+    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+        cause = str(error).partition("\n")[0]
+        if "Max retries exceeded" in cause:
+            cause = "The server does not answer. Start it, or correct MLFLOW_TRACKING_URI."
+        elif re.search("disk I/O error|disk is full", str(error)):
+            cause = "Its file cannot be written. Is the disk full?"
+        message = f"The MLflow store at {mlflow.get_tracking_uri()} failed; what it holds is unharmed. {cause}"
+        raise StagewiseError(_without_passwords(message)) from error
+    except OSError as error:
+        # By its text, since copying a folder gathers its errors into one that has no number.
+        if not (cause := next((each for each in _NO_ROOM if each in str(error)), "")):
+            raise
+        raise StagewiseError(
+            f"A file cannot be written: {cause}. Make room for the MLflow store and in {tempfile.gettempdir()}, "
+            "and run the command again; finished models are kept."
+        ) from error
+
+
+def upsert(setter: Callable[..., None], *arguments: str) -> None:
+    """Set a tag or an alias. Of two commands that set a new one at once, MLflow refuses one, which asks again."""
+    try:
+        setter(*arguments)
+    except MlflowException as error:
+        if error.error_code != "BAD_REQUEST":
+            raise
+        setter(*arguments)
 
 
 def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> list[Any]:
@@ -172,12 +217,28 @@ def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> l
 
 
 @contextlib.contextmanager
+def _default_settings() -> Iterator[None]:
+    """MLflow takes these only from the environment. The caller's own values win, and nothing is left behind."""
+    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+@contextlib.contextmanager
 def _unless(error_code: str) -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
         if error.error_code != error_code:
             raise
+
+
+def _without_passwords(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def _own_tags(kind: Kind) -> dict[str, str]:
