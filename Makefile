@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 NAME ?= demo
+# MLflow's home page leads to traces. This is the table of `make run`'s runs, sorted by cv_auc.
+RUNS := http://127.0.0.1:5000/\#/experiments/0/runs?workflowType=machine_learning&viewStateShareKey=leaderboard
 
 export PATH := $(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
@@ -32,6 +34,8 @@ lint: install
 
 # By default the UI starts a dozen processes that browsing runs does not need.
 ui: install
+	@echo "The runs: $(RUNS)"
+	(sleep 6; $(VENV)/bin/python -m webbrowser "$(RUNS)") >/dev/null 2>&1 &
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(VENV)/bin/mlflow ui --host 127.0.0.1 --workers 1
 
 serve: install

@@ -84,6 +84,7 @@ def write_predictions(
         table = with_change(table, earlier, _identity(listed.parts[0].people))
     if recipe.logs and out.suffix.lower() == ".html":
         activity = np.concatenate([_weekly_activity(part.people) for part in listed.parts])[listed.order]
+        activity = activity[:, activity.any(axis=0).argmax() :]  # from the first week in which anyone was active
     cohort = [name for name in recipe.cohort_columns if name in table.columns]
     write_list(
         table, out, title=f"Risk list: {recipe.name}", cohort=cohort, activity=activity, simulated=recipe.simulated
