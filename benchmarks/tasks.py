@@ -45,7 +45,9 @@ def write(out: Path, task: Task) -> None:
     (out / name).mkdir(parents=True, exist_ok=True)
     rows[~held_out].to_csv(out / name / "train.csv", index=False)
     rows[held_out].to_csv(out / name / "test.csv", index=False)
-    print(f"{name}: {(~held_out).sum()} train, {held_out.sum()} test, {rows.label.mean():.3f} positive")
+    print(
+        f"{name}: {(~held_out).sum()} train, {held_out.sum()} test, {rows.label.mean():.3f} positive", file=sys.stderr
+    )
 
 
 def write_oulad(data: Path, out: Path, name: str, last_day: int, held_out: Callable[[pd.DataFrame], pd.Series]) -> None:
