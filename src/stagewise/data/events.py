@@ -58,9 +58,9 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
         return array
 
     def age_of(name: str) -> Floats:
-        return (pl.Series(rows.day, dtype=pl.Float32).gather(row) - column(name).cast(pl.Float32)).to_numpy(
-            writable=True
-        )
+        days = rows.day.astype(np.float32)[row]
+        days -= column(name).cast(pl.Float32).to_numpy()
+        return days
 
     def released(values: Floats, age: Floats | Ints) -> Floats:
         np.copyto(values, np.nan, where=~(age >= 0))

@@ -109,7 +109,7 @@ class Catalogue:
     def _yardsticks(self) -> tuple[list[str], Floats, Floats]:
         """Ways to weigh the items, popularity first: labels, each entry's weights, and each cohort's totals."""
         share = self.share
-        weights = {
+        weights: dict[str, Floats | Mask] = {
             "the cohort's items": share,
             "the cohort's newer items": np.nan_to_num(share * 0.5 ** (self.first / 7)),
             "the cohort's newest items": np.nan_to_num(share * 0.5 ** (self.first / 3)),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +65,7 @@ class Cohorts:
     def index(self, cohorts: Coded) -> Ints:
         return positions(cohorts.levels, self.place, self.pooled)[cohorts.codes]
 
-    def tabulate(self, summary: Callable[..., Floats], measures: Sequence[NDArray] | NDArray, index: Ints) -> Floats:
+    def tabulate(self, summary: Callable[..., Any], measures: Sequence[NDArray] | NDArray, index: Ints) -> Floats:
         """Cohorts by measures: what `summary` makes of each cohort's values, which it gets as measures by rows.
 
         A tiny cohort gets the pooled summary. Rows whose index is `pooled` belong to no cohort, and are not counted.
