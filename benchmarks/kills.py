@@ -7,8 +7,10 @@ the rest start without a store. It ends with an error at the first check that fa
 """
 
 import contextlib
+import math
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,8 @@ os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERRO
 
 import mlflow
 import numpy as np
-from faults import STAGEWISE, TRAIN, assert_clean, pool_names
+import psutil
+from faults import STAGEWISE, TRAIN, assert_clean
 from support import customers, fit
 
 COMMAND = [STAGEWISE, *TRAIN, "--set=workers=1"]
@@ -44,19 +47,20 @@ def champions_risks() -> np.ndarray:
     return risks
 
 
+def train(killed_at: float = math.inf) -> tuple[bool, float]:
+    """Whether it was killed, and its CPU seconds, which unlike the clock do not depend on what else is running."""
+    training, seconds = psutil.Popen(COMMAND, **QUIET), 0.0
+    while training.poll() is None:
+        if (seconds := sum(training.cpu_times()[:2])) >= killed_at:
+            training.kill()
+        time.sleep(0.01)
+    assert training.wait() in (0, -signal.SIGKILL)
+    return training.wait() != 0, seconds
+
+
 def undisturbed(with_champion: bool) -> tuple[float, np.ndarray]:
     with new_folder(with_champion):
-        started = time.time()
-        subprocess.run(COMMAND, check=True, **QUIET)
-        return time.time() - started, champions_risks()
-
-
-def killed_after(seconds: float) -> bool:
-    try:
-        subprocess.run(COMMAND, timeout=seconds, check=True, **QUIET)  # which ends it with SIGKILL
-    except subprocess.TimeoutExpired:
-        return True
-    return False
+        return train()[1], champions_risks()
 
 
 def main(kills: int) -> None:
@@ -65,17 +69,15 @@ def main(kills: int) -> None:
         with_champion = bool(done % 2)
         seconds, expected = references[with_champion]
         with new_folder(with_champion):
-            if not killed_after(moment := chance.uniform(0.25, 1) * seconds):  # the first quarter is imports
+            killed, moment = train(killed_at=chance.uniform(0.4, 1) * seconds)  # before that it only imports
+            if not killed:
                 continue
             if with_champion:
                 champions_risks()
             told = subprocess.run(COMMAND, check=True, capture_output=True, text=True).stderr
-            assert_clean(client := mlflow.MlflowClient())
+            assert_clean(mlflow.MlflowClient())
             np.testing.assert_allclose(champions_risks(), expected, atol=1e-6)
-            reused = told.count("(from the pool)")
-            print(
-                f"Killed at {moment:.1f} of {seconds:.1f} s: {reused} reused, {pool_names(client).total()} in the pool"
-            )
+            print(f"Killed at {moment:.2f} of {seconds:.2f} CPU s; {told.count('(from the pool)')} models reused.")
         if (done := done + 1) == kills:
             print(f"All {kills} resumed runs ended with a clean store and the champion of an undisturbed run.")
             return
