@@ -1,18 +1,20 @@
 """What `mlflow run` starts. Run as a script, it finds the package beside it, installed or not."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 from stagewise.cli import main
 
 
 def is_given(argument: str) -> bool:
-    """MLproject has no optional parameters: one that is not given arrives empty, or if a path, as an empty folder."""
+    """MLproject has no optional parameters: one not given arrives empty, or if a path, as a new temporary folder."""
     option, is_option, value = argument.partition("=")
     if not is_option:
         return bool(argument)
-    is_empty_folder = option == "--data" and Path(value).is_dir() and not any(Path(value).iterdir())
-    return bool(value) and not is_empty_folder
+    path = Path(value)
+    is_temporary = option == "--data" and path.match(f"{tempfile.gettempdir()}/tmp*") and path.is_dir()
+    return bool(value) and not (is_temporary and not any(path.iterdir()))
 
 
 if __name__ == "__main__":

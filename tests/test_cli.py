@@ -34,7 +34,8 @@ def test_training_prints_what_to_do_next_and_that_works(table, command):
 def test_promote_and_roll_back(table, client, command):
     command(*TRAIN)
     assert "is the challenger" in command(*TRAIN, "--set", "drop=[age]")[1]
-    assert "challenger's AUC less the champion's" in command("evaluate", "customers", "--data", "customers.csv")[1]
+    customers(300, seed=1).to_csv("later.csv", index=False)
+    assert "challenger's AUC less the champion's" in command("evaluate", "customers", "--data", "later.csv")[1]
     assert command("promote", "customers")[1].endswith("To roll back: stagewise promote customers 1\n")
     assert client.get_registered_model("customers").aliases == {"champion": 2}
     command("promote", "customers", "1")
@@ -43,6 +44,27 @@ def test_promote_and_roll_back(table, client, command):
         1,
         "Error: customers has no version or alias '9'. It has: 1, 2, champion, latest.",
     )
+
+
+def test_no_model_is_judged_on_rows_that_it_was_trained_on(table, command):
+    command(*TRAIN)
+    assert "Evaluate on newly labelled data" in command("evaluate", "customers", "--data", "customers.csv")[1]
+    later = customers(200, seed=1).assign(customer_id=range(1000, 1200))
+    pd.concat([customers(300), later]).to_csv("customers.csv", index=False)
+    command(*TRAIN)
+    code, printed = command("evaluate", "customers", "--data", "customers.csv")
+    assert code == 0
+    for part in ("Left out 300 rows", "\n200 rows", "The challenger is not compared"):
+        assert part in printed
+
+
+def test_an_output_never_replaces_the_data(table, course, command):
+    command(*TRAIN)
+    assert (
+        "would be overwritten"
+        in command("predict", "customers", "--data", "customers.csv", "--out", "./customers.csv")[1]
+    )
+    assert "would be overwritten" in command("features", "demo", "--data", course, "--out", course / "clicks.csv")[1]
 
 
 @pytest.mark.parametrize(
@@ -59,6 +81,10 @@ def test_promote_and_roll_back(table, client, command):
         ([*TRAIN, "--name", "it's"], "may hold letters"),
         ([*TRAIN, "--budget", "-1"], "greater than 0"),
         (["predict", "nothing", "--data", "customers.csv", "--out", "risk.csv"], "no registered model 'nothing'"),
+        ([*TRAIN, "--set", "models=[greedy]"], "belongs under `stages`"),
+        ([*TRAIN, "--set", "stages=[[{family: greedy, inputs: [logistc]}]]"], "Did you mean 'logistic'?"),
+        ([*TRAIN, "--set", "models=[{family: logistic, features: [bottleneck]}]"], "needs `autoencoders"),
+        ([*TRAIN, "--test", "customers.csv"], "are training rows"),
         (["blend", "nothing"], "no registered model"),
     ],
 )

@@ -58,7 +58,8 @@ def test_never_turns_a_model_upside_down():
 def test_does_not_choose_among_pure_noise(seed):
     odds, labels = planted(seed)
     blend, _ = blend_of(odds, np.random.default_rng(seed).permutation(labels))
-    assert blend.weights == {"noise 0": 1.0}
+    assert list(blend.weights) == [f"noise {number}" for number in range(8)]
+    assert len(set(blend.weights.values())) == 1
 
 
 def test_calibrates_an_overconfident_model():

@@ -104,8 +104,8 @@ def test_a_spent_budget_still_gives_one_model_and_starts_no_other(problem):
             lambda: proposal, problem, split, workers, Budget(time.time() - 5), lambda: bool(outcomes)
         ):
             outcomes.append(outcome)
-    assert [each.candidate.card.hurried_to for each in outcomes] == [0]
-    assert outcomes[0].candidate.card.cv_auc > 0.55
+    assert len(outcomes) == 1
+    assert outcomes[0].candidate.card.cv_auc > 0.75
 
 
 def test_rows_are_cut_only_where_time_is_short():

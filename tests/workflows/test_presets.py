@@ -8,6 +8,7 @@ from support import customers, fit
 
 from stagewise.config import read_document
 from stagewise.data.export import Export
+from stagewise.data.simulation import simulate
 from stagewise.stacking.plan import Plan
 from stagewise.workflows.predict import ListOptions, predict
 from stagewise.workflows.settings import read_plan, read_recipe
@@ -40,7 +41,8 @@ def test_the_kdd_preset_has_the_papers_mix():
     ]
 
 
-def test_a_small_kdd_stack_runs_through_to_a_served_prediction(client, course):
+def test_a_small_kdd_stack_runs_through_to_a_served_prediction(client, course, tmp_path):
+    simulate(tmp_path, people=200, seed=1)
     preset = read_document("kdd2015", "preset")
     kept = {"boosting-04", "net-13", "machine-12", "logistic-05", "ridge-02", "trees-02", "neighbours-01"}
     stage_1 = [
@@ -49,7 +51,7 @@ def test_a_small_kdd_stack_runs_through_to_a_served_prediction(client, course):
     trained = fit(
         course,
         "demo",
-        test=course,
+        test=tmp_path,
         preset="kdd2015",
         models=[spec for spec in preset["models"] if spec["name"] in kept],
         stages=[stage_1, preset["stages"][1]],
@@ -102,3 +104,13 @@ def test_a_study_trains_shared_models_once_and_logs_both_tables(client):
     assert result.aucs["stack AUC"].min() > 0.75
     assert result.correlations["pair"].to_list() == ["logistic - naive_bayes"]
     assert {each.path for each in client.list_artifacts(result.run.id)} == {"aucs.csv", "correlations.csv"}
+
+
+def test_a_studys_configurations_do_not_blend_each_others_models(client):
+    def aucs(*families):
+        grid = {"model": {family: {"models": [family]} for family in families}}
+        changes = {"label.column": "left", "folds": 2, "workers": 0, "tuning.trials": 0, "study": grid}
+        table, changes["name"] = customers(900), "-".join(families)
+        return study(read_recipe(None, table, changes), read_plan(None, table, changes), Sources(table), 2).aucs
+
+    assert aucs("logistic", "naive_bayes")["stack AUC"][1] == aucs("naive_bayes")["stack AUC"][0]

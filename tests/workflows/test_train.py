@@ -8,6 +8,7 @@ import yaml
 from sklearn.metrics import roc_auc_score
 from support import QUICK_MODELS, customers, fit
 
+import stagewise
 from stagewise.errors import StagewiseError
 from stagewise.workflows.blend import blend
 
@@ -165,3 +166,22 @@ def test_the_next_term_is_predicted_without_its_labels(client):
     assert honest.term == "2025"
     assert honest.auc.value > 0.7
     assert reversed_outcomes.auc.value == pytest.approx(1 - honest.auc.value, abs=0.03)
+
+
+def test_leaving_out_items_leaves_out_the_item_matrix_too(client, course):
+    assert fit(course, "demo").scorer.predictors[0].card.reads_items
+    assert not fit(course, "demo", without=["items"]).scorer.predictors[0].card.reads_items
+
+
+def test_a_stack_that_needs_items_is_registered_without_a_next_term_estimate(client, course):
+    trained = fit(course, "demo", models=QUICK_MODELS[:1])
+    assert (trained.next_term, trained.registration.alias) == (None, "champion")
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_a_budget_that_is_far_too_short_still_gives_a_useful_model(client, refit):
+    model = stagewise.Model(fit(customers(), budget=0.01, refit=refit, models=["logistic", "xgboost"]).scorer)
+    new = customers(seed=1)
+    risk = model.predict(new).risk
+    assert roc_auc_score(new.left == "yes", risk) > 0.72
+    assert risk.std() > 0.15

@@ -8,12 +8,14 @@ from scipy.special import expit
 
 from stagewise.arrays import Floats, Ints
 from stagewise.features.matrix import Matrix
+from stagewise.learners._linear import log_losses, log_odds
 from stagewise.learners.base import Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 # In log likelihood, about four standard errors: the best of many noise models stays below it.
 _EVIDENCE_OF_SIGNAL = 8.0
+_LEAST_SLOPE = 0.25
 
 
 @stored("blend_step")
@@ -74,14 +76,22 @@ class Greedy(Learner):
                 path.append(Step(names[needless], False, current.loss / len(labels)))
 
         if base_rate.loss - current.loss < _EVIDENCE_OF_SIGNAL:
-            # Any choice would be a choice among noise, so take the column that no label chose.
-            return Blend({names[0]: 1.0}, 0.0, ())
+            return _plain_average(rows, labels, self.max_members)
         # The ridge also shrinks the sum, which a last free slope undoes: this is the calibration.
         weights = current.coefficients[:-1]
         slope, intercept = _regress((current.design[:, :-1] @ weights)[:, None], labels, [0], 0.1).coefficients
         scaled = slope * weights / spread[current.members]
         by_name = {names[member]: float(weight) for member, weight in zip(current.members, scaled, strict=True)}
         return Blend(by_name, float(intercept), tuple(path))
+
+
+def _plain_average(rows: Matrix, labels: Ints, members: int) -> Blend:
+    """Where any choice would be a choice among noise: the first columns, which no label chose."""
+    columns = rows.columns[:members]
+    mean = np.nan_to_num(rows.values[:, :members]).mean(axis=1, dtype=np.float64)
+    slope = max(float(_regress(mean[:, None], labels, [0], 1.0).coefficients[0]), _LEAST_SLOPE)
+    weights = {column.name: slope / len(columns) for column in columns}
+    return Blend(weights, log_odds(labels) - slope * float(mean.mean()), ())
 
 
 def _regress(
@@ -95,8 +105,10 @@ def _regress(
 
     def at(coefficients: Floats) -> _Regression:
         odds = design @ coefficients
-        loss = float(np.sum(np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))) - odds @ labels)
-        return _Regression(members, design, coefficients, expit(odds), loss, loss + float(penalty @ coefficients**2) / 2)
+        loss = float(log_losses(odds, labels).sum())
+        return _Regression(
+            members, design, coefficients, expit(odds), loss, loss + float(penalty @ coefficients**2) / 2
+        )
 
     current = at(coefficients)
     for _ in range(50):

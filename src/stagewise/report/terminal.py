@@ -57,7 +57,8 @@ def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
     held_out = f"; held-out AUC {served.test_auc:.4f}" if served.test_auc else ""
     print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")
     if len(summary.auc_by_cutoff) > 1:
-        print("By cutoff: " + ", ".join(f"{day} {auc:.3f}" for day, auc in summary.auc_by_cutoff.items()) + ".")
+        by_cutoff = ", ".join(f"{day} {auc:.3f}" for day, auc in summary.auc_by_cutoff.items())
+        print(f"All that is at the earliest cutoff. By cutoff: {by_cutoff}.")
     print(summary.registration, end="\n\n")
     _print_next_steps(summary, data)
 

@@ -11,12 +11,14 @@ import polars as pl
 
 from stagewise.arrays import Ints
 from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Profile
+from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
 from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
-from stagewise.hashing import fingerprint
+from stagewise.hashing import code_fingerprint, fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
@@ -41,6 +43,8 @@ class Basis:
     autoencoders: tuple[Autoencoder, ...]
     explainer: Explainer
     profile: Profile
+    training_rows: TrainingRows
+    code: str  # the fingerprint of the Stagewise that fits its models
 
     @functools.cached_property
     def keys(self) -> pl.DataFrame:
@@ -70,6 +74,7 @@ def prepare(
     persons = np.arange(len(training)) if training.persons is None else training.persons
     split = _split(labels, persons, plan)
     explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
+    training_rows = TrainingRows.fit(features)
 
     autoencoders: tuple[Autoencoder, ...] = ()
     if plan.autoencoders:
@@ -77,7 +82,9 @@ def prepare(
         autoencoders = tuple(Autoencoder.fit(examples, settings, plan.split_seed) for settings in plan.autoencoders)
     if test is not None:
         assert test.labels is not None
-        features, split = features.above(featurizer.transform(test)), split.with_test_rows(len(test))
+        if seen := training_rows.among(test_features := featurizer.transform(test)).sum():
+            raise StagewiseError(f"{seen:,} of the {len(test):,} rows under --test are training rows. Give other rows.")
+        features, split = features.above(test_features), split.with_test_rows(len(test))
         keys, labels = pl.concat([keys, test.keys], how="diagonal_relaxed"), np.concatenate([labels, test.labels])
         persons = np.concatenate([persons, persons.max() + 1 + np.arange(len(test))])
     features = with_learned_features(features, autoencoders)
@@ -99,6 +106,8 @@ def prepare(
         autoencoders=autoencoders,
         explainer=explainer,
         profile=profile,
+        training_rows=training_rows,
+        code=code_fingerprint(),
     )
     return basis, Problem(features, labels, persons)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 _SECONDS_PER_CELL = 1.2e-7
 _NARROW = 60
 _MIN_ROWS = 5_000
+LEAST_SECONDS_PER_FIT = 0.5  # for a fit that cannot be done without
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Turns trials into candidates. Base models and every later stage go through here alike."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.metrics import auc
 from stagewise.hashing import fingerprint
 from stagewise.learners.greedy import Blend
-from stagewise.stacking.budget import Budget, affordable_rows
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, affordable_rows
 from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.fitting import Fitted, Job, Problem, run_job
 from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns
@@ -68,7 +68,11 @@ def cross_fit(
 
     while True:
         while has_room() and (proposal := propose()):
-            running.append(_Running(proposal, problem, split, workers, budget))
+            if running or has_result():
+                running.append(_Running(proposal, problem, split, workers, budget))
+            else:
+                unhurried = replace(proposal, seconds_per_fit=max(proposal.seconds_per_fit, LEAST_SECONDS_PER_FIT))
+                running.append(_Running(unhurried, problem, split, workers, Budget()))
         if not running:
             return
         if not any(each.done for each in running):
@@ -120,7 +124,7 @@ class _Running:
         if self.pending:
             return False
         if self._trial.refit and not self._refits and not self._error():
-            self._refits = {s: self._submit(seed=s, max_rounds=_refit_rounds(f)) for s, f in self._folds.items()}
+            self._refits = {seed: self._refit(seed) for seed in self._folds}
             return self.done
         return True
 
@@ -164,7 +168,13 @@ class _Running:
         ahead = self._refits[seed].result().risk if self._refits else mean_risk(folds)
         return np.where(self._job.split.fitting(self._trial.stage), np.choose(self._job.split.folds, folds), ahead)
 
-    def _submit(self, **changes: int | None) -> Future[Fitted]:
+    def _refit(self, seed: int) -> Future[Fitted]:
+        """With no deadline: cut short, it would be a worse model than its folds' score says."""
+        rounds = [count for future in self._folds[seed] if (count := future.result().rounds) is not None]
+        mean_rounds = max(round(np.mean(rounds)), 1) if rounds else None
+        return self._submit(seed=seed, max_rounds=mean_rounds, seconds=math.inf, deadline=math.inf)
+
+    def _submit(self, **changes: float | None) -> Future[Fitted]:
         return self._workers.submit(run_job, replace(self._job, **changes))  # type: ignore[arg-type]
 
     def _futures(self) -> list[Future[Fitted]]:
@@ -172,11 +182,6 @@ class _Running:
 
     def _error(self) -> BaseException | None:
         return next((f.exception() for f in self._futures() if f.done() and f.exception()), None)
-
-
-def _refit_rounds(folds: Sequence[Future[Fitted]]) -> int | None:
-    rounds = [count for future in folds if (count := future.result().rounds) is not None]
-    return max(round(np.mean(rounds)), 1) if rounds else None
 
 
 def _test_auc(labels: Ints, risk: Floats) -> float | None:

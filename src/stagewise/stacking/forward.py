@@ -7,10 +7,11 @@ import numpy as np
 
 from stagewise.arrays import Floats, Mask
 from stagewise.data.dataset import Dataset
+from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import Estimate, auc_estimate
 from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
-from stagewise.stacking.budget import Budget, affordable_rows
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, affordable_rows
 from stagewise.stacking.candidate import Candidate, Card
 from stagewise.stacking.fitting import Job, Problem, run_job
 from stagewise.stacking.inputs import predictions_matrix
@@ -58,6 +59,8 @@ def _predict_latest(
     top: Card, pool: Sequence[Candidate], latest: Mask, problem: Problem, split: Split, workers: Workers, budget: Budget
 ) -> Floats:
     """The risks of the `latest` rows, from the models under `top` fitted again without them."""
+    if top.reads_items:
+        raise StagewiseError("Every model depends on items, which a new term does not share.")
     split = split.holding_out(latest)
     cards = {each.card.id: each.card for each in pool}
     risks = {each.card.id: each.risk for each in pool}
@@ -82,9 +85,12 @@ def _predict_latest(
                 fold=0,  # of the earlier terms, to stop on
                 predictions=predictions_matrix({id_: risks[id_] for id_ in card.inputs}) if card.inputs else None,
                 max_rows=affordable_rows(seconds, int((~latest).sum()), len(card.inputs or problem.features.columns)),
-                seconds=max(seconds, 0.5),
+                seconds=max(seconds, LEAST_SECONDS_PER_FIT),
             )
             fits[card.id] = workers.submit(run_job, job)
+        for fit in fits.values():
+            if error := fit.exception():
+                raise StagewiseError(f"A model failed on the earlier terms: {error}")
         risks |= {id_: np.where(latest, fit.result().risk, risks[id_]) for id_, fit in fits.items()}
     ahead = {card.id: risks[card.id][latest] for card in tops}
     return ahead[top.id] if blend is None else blend.predict(predictions_matrix(ahead))

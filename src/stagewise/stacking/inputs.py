@@ -16,7 +16,6 @@ from stagewise.stacking.plan import ModelSpec
 from stagewise.storage import stored
 
 PREDICTIONS = "predictions"
-LEARNED_SETS = ("deep_stack", "bottleneck")
 
 # A forest's flat 0 or 1 would otherwise be an outlier that decides a blend.
 _MIN_RISK = 1e-5
@@ -51,11 +50,7 @@ def model_inputs(extras: Sequence[str], features: Matrix, predictions: Matrix | 
 
 
 def wanted_columns(spec: ModelSpec, columns: tuple[Column, ...]) -> list[int]:
-    def wanted(feature_set: str) -> bool:
-        listed = feature_set not in LEARNED_SETS if spec.features is None else feature_set in spec.features
-        return feature_set == PREDICTIONS or (listed and feature_set not in spec.without)
-
-    return [index for index, column in enumerate(columns) if wanted(column.feature_set)]
+    return [n for n, each in enumerate(columns) if each.feature_set == PREDICTIONS or spec.wants(each.feature_set)]
 
 
 @stored("preparation")

@@ -1,10 +1,12 @@
 """What to train. A preset is a plan, and a recipe or `--set` may override any key of it."""
 
-from typing import Any, Literal, Self
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from stagewise.config import Section
+from stagewise.errors import did_you_mean
 from stagewise.features.autoencoder import AutoencoderSettings
 from stagewise.learners.base import Learner
 from stagewise.learners.catalog import learner_class
@@ -12,6 +14,7 @@ from stagewise.learners.catalog import learner_class
 FeatureSet = Literal[
     "attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", "gradebook", "deep_stack", "bottleneck"
 ]
+LEARNED_SETS = ("deep_stack", "bottleneck")
 
 
 class ModelSpec(Section):
@@ -20,7 +23,9 @@ class ModelSpec(Section):
     family: str
     name: str
     settings: dict[str, Any] = Field(default_factory=dict)
-    grid: dict[str, list[Any]] = Field(default_factory=dict)  # every point is fitted, and the best goes on
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        default_factory=dict
+    )  # every point is fitted, and the best goes on
     features: list[FeatureSet] | None = None  # by default all but the autoencoders'
     without: list[FeatureSet] = Field(default_factory=list)
     select: PositiveInt | None = None  # keep this many columns, as a random forest ranks them
@@ -38,11 +43,17 @@ class ModelSpec(Section):
     def _check_settings(self) -> Self:
         for point in [{}, *({key: value} for key, values in self.grid.items() for value in values)]:
             learner_class(self.family).parse(self.settings | point)
+        if self.family == "greedy" and (self.extras or self.engineered or self.select):
+            raise ValueError("`greedy` weighs earlier models as they are: it takes no extras, `engineered` or `select`")
         return self
 
     @property
     def learner(self) -> Learner:
         return learner_class(self.family).parse(self.settings)
+
+    def wants(self, feature_set: str) -> bool:
+        listed = feature_set not in LEARNED_SETS if self.features is None else feature_set in self.features
+        return listed and feature_set not in self.without
 
     def varied(self, name: str, settings: dict[str, Any]) -> Self:
         return self.model_copy(update={"name": name, "settings": self.settings | settings, "grid": {}})
@@ -74,14 +85,28 @@ class Plan(Section):
     without: list[FeatureSet] = Field(default_factory=list)  # left out of every model
     models: list[ModelSpec] = Field(min_length=1)
     tuning: Tuning = Tuning()
-    stages: list[list[ModelSpec]] = Field(default_factory=list)
+    stages: list[Annotated[list[ModelSpec], Field(min_length=1)]] = Field(default_factory=list)
     blend: bool = True  # end with greedy stages; otherwise the last stage's best model is served
     flag: Flag = Flag()
     study: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)  # factor, level, keys that it overrides
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        names = [spec.name for stage in [self.models, *self.stages] for spec in stage]
-        if repeated := sorted({name for name in names if names.count(name) > 1}):
-            raise ValueError(f"each model needs a `name` of its own, and {repeated[0]!r} names several")
+    def _check_models(self) -> Self:
+        earlier: list[str] = []
+        unmade = set(LEARNED_SETS) - {each.kind for each in self.autoencoders}
+        for specs in [self.models, *self.stages]:
+            names = [*earlier, *(spec.name for spec in specs)]
+            for spec in specs:
+                if names.count(spec.name) > 1:
+                    raise ValueError(f"each model needs a `name` of its own, and {spec.name!r} names several")
+                if not earlier and (spec.family == "greedy" or spec.inputs or spec.extras):
+                    raise ValueError(f"{spec.name} works on earlier models, so it belongs under `stages`")
+                if lacking := unmade.intersection(spec.features or ()):
+                    raise ValueError(f"{spec.name} needs `autoencoders: [{{kind: {lacking.pop()}}}]`")
+                for pattern in spec.inputs or ():
+                    if not any(fnmatchcase(name, pattern) for name in earlier):
+                        raise ValueError(
+                            f"no model before {spec.name} matches {pattern!r}.{did_you_mean(pattern, earlier)}"
+                        )
+            earlier = names
         return self

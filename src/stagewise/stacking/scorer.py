@@ -12,6 +12,7 @@ from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Drift, Profile
+from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column, Matrix
@@ -60,6 +61,7 @@ class Predictor:
     explainer: Explainer
     profile: Profile
     risk_profile: Profile
+    training_rows: TrainingRows
 
     @property
     def card(self) -> Card:

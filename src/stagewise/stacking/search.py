@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from stagewise.arrays import Ints, Mask
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError
 from stagewise.features.matrix import Matrix
 from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
@@ -163,8 +163,7 @@ class TunedSearch(Search):
 def base_trials(plan: Plan, features: Matrix) -> list[Trial]:
     """The plan's base models, less those for which this data has no features."""
     specs = [spec.model_copy(update={"without": sorted({*spec.without, *plan.without})}) for spec in plan.models]
-    if features.items is None:  # so that no blend is fitted again to do without them
-        specs = [_without_items(spec) for spec in specs]
+    specs = [spec if features.items is not None and spec.wants("items") else _without_items(spec) for spec in specs]
     trials = [_trial(plan, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
     if not trials:
         raise StagewiseError("No feature is left for any model: every column is constant, an identifier or left out.")
@@ -173,14 +172,8 @@ def base_trials(plan: Plan, features: Matrix) -> list[Trial]:
 
 def stage_trials(plan: Plan, stage: int, earlier: Sequence[Candidate]) -> list[Trial]:
     """A listed stage's models, less those whose inputs all failed or ran out of time."""
-    names = [spec.name for specs in [plan.models, *plan.stages[: stage - 1]] for spec in specs]
     trials = []
     for spec in plan.stages[stage - 1]:
-        for pattern in spec.inputs or ():
-            if not any(fnmatchcase(name, pattern) for name in names):
-                raise StagewiseError(
-                    f"{spec.name}: no earlier model matches {pattern!r}.{did_you_mean(pattern, names)}"
-                )
         if inputs := tuple(each for each in earlier if _feeds(each, spec, stage)):
             without = sorted({*spec.without, *plan.without}) if "predictors" in spec.extras else []
             trials.append(_trial(plan, spec.model_copy(update={"without": without}), stage, inputs))

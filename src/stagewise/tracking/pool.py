@@ -15,7 +15,6 @@ from stagewise import storage
 from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import auc
-from stagewise.hashing import code_fingerprint
 from stagewise.stacking.basis import Basis
 from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.cross_fitting import Failure, Proposal, Success
@@ -61,7 +60,7 @@ class Pool:
         return {"pool": self._name, "pool_key": self.basis.pool_key}
 
     def candidates(self) -> list[Candidate]:
-        """All that the registry holds under this key from this code, oldest first, as downloaded from there."""
+        """All that the registry holds under this key from the basis's code, oldest first, as downloaded from there."""
         self._take_in(checks_fits=False)
         whole: dict[str, Candidate] = {}
         for each in filter(None, self._by_version.values()):
@@ -97,7 +96,7 @@ class Pool:
             "model": card.name,
             "cv_auc": f"{card.cv_auc:.6f}",
             "basis": self.basis_uri,
-            "code": code_fingerprint(),
+            "code": self.basis.code,
         }
         self._store.client.create_model_version(self._name, run.artifact_uri, run.id, tags)
 
@@ -120,7 +119,7 @@ class Pool:
         return packed.getvalue()
 
     def _take_in(self, checks_fits: bool) -> None:
-        ours = f"and tags.pool_key = '{self.basis.pool_key}' and tags.code = '{code_fingerprint()}'"
+        ours = f"and tags.pool_key = '{self.basis.pool_key}' and tags.code = '{self.basis.code}'"
         for version in self._store.versions(self._name, ours):
             if version.version not in self._by_version and _DAMAGED not in version.tags:
                 self._by_version[version.version] = self._whole_candidate(version, checks_fits)

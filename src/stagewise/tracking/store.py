@@ -30,6 +30,15 @@ from stagewise.tracking.database import prepare_database
 Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
 
 _PROCESS_TAG = "process"
+_LEADERBOARD_VIEW = {
+    "selectedColumns": ["attributes.`Models`", "metrics.`cv_auc`", "tags.`kind`", "tags.`family`"],
+    "orderByKey": "metrics.`cv_auc`",
+    "orderByAsc": False,
+}
+_EXPERIMENT_TAGS = {
+    "mlflow.experimentKind": "custom_model_development",
+    "mlflow.sharedViewState.leaderboard": json.dumps(_LEADERBOARD_VIEW),  # the view that `Run.link` opens
+}
 _SETTINGS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -83,7 +92,8 @@ class Run:
     @property
     def link(self) -> str:
         server = _without_passwords(self.store.uri) if self.store.is_remote else "http://127.0.0.1:5000"
-        return f"{server.rstrip('/')}/#/experiments/{self.experiment_id}/runs?workflowType=machine_learning"
+        view = "workflowType=machine_learning&viewStateShareKey=leaderboard"
+        return f"{server.rstrip('/')}/#/experiments/{self.experiment_id}/runs?{view}"
 
 
 class Store:
@@ -108,8 +118,8 @@ class Store:
             run.tag(_own_tags(kind))
         else:
             run = self.create_run(self._experiment(os.environ.get("MLFLOW_EXPERIMENT_NAME", experiment)), kind, name)
-        # Without this tag the UI opens the experiment on traces, not on runs.
-        upsert(self.client.set_experiment_tag, run.experiment_id, "mlflow.experimentKind", "custom_model_development")
+        for key, value in _EXPERIMENT_TAGS.items():
+            upsert(self.client.set_experiment_tag, run.experiment_id, key, value)
         self._close_dead_runs(run.experiment_id)
         with self.running(run):
             yield run

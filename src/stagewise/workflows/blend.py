@@ -24,5 +24,5 @@ def blend(name: str) -> Trained:
 def latest_pools(store: Store, name: str) -> list[Pool]:
     """One for each cutoff."""
     if not (uris := latest_bases(store, name)):
-        raise StagewiseError(f"The last training of {name!r} stopped before it reached every cutoff. Run it again.")
+        raise StagewiseError(f"The last training of {name!r} was pruned or cut short. Train again.")
     return [Pool.open(store, name, uri) for uri in uris]

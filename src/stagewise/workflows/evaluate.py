@@ -1,8 +1,11 @@
 """`stagewise evaluate`: how a model does on newly labelled data, and the challenger beside the champion."""
 
+import logging
+
+import numpy as np
 import polars as pl
 
-from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.dataset import Cutoff
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
@@ -14,30 +17,45 @@ from stagewise.tracking import registry
 from stagewise.tracking.store import Store, opened_store
 from stagewise.workflows.settings import Data
 
+logger = logging.getLogger(__name__)
+
 
 def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluation]:
+    """One result for each of the model's cutoffs."""
     capacity = Capacity.parse(top) if top else None
     with opened_store() as store:
         scorer, challenger = registry.load(store, reference), _challenger(store, reference)
-        name, export = scorer.recipe.name, Export.open(scorer.recipe, data)
-        with store.top_run("evaluation", name, f"evaluate {reference}") as run:
-            results = [
-                _evaluate(each, export.labelled(each.cutoff), capacity, challenger, data) for each in scorer.predictors
-            ]
+        export = Export.open(scorer.recipe, data)
+        with store.top_run("evaluation", scorer.recipe.name, f"evaluate {reference}") as run:
             run.log(params={"evaluated_model": reference})
-            for step, result in enumerate(results):
-                run.log(_metrics(result), step=step)
+            results = []
+            for step, predictor in enumerate(scorer.predictors):
+                rows, groups = _new_rows(predictor, export, "the model")
+                gain = _gain_of(challenger, data, predictor.cutoff, rows) if challenger else None
+                results.append(_measure(predictor.cutoff, rows, groups, capacity, gain))
+                run.log(_metrics(results[-1]), step=step)
         return results
 
 
-def _evaluate(
-    predictor: Predictor, people: Dataset, top: Capacity | None, challenger: Scorer | None, data: Data
+def _new_rows(predictor: Predictor, export: Export, whose: str) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """The scores and labels of the rows that the model was not trained on, and their audited columns."""
+    people = export.labelled(predictor.cutoff)
+    scored = predictor.score(people)
+    new = ~predictor.training_rows.among(scored.features)
+    if not new.any():
+        raise StagewiseError(f"These are the rows that {whose} was trained on. Evaluate on newly labelled data.")
+    if not new.all():
+        logger.warning("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
+    persons = np.arange(len(people)) if people.persons is None else people.persons
+    rows = scored.table.with_columns(label=people.labels, person=persons, position=people.position, day=people.last_day)
+    return rows.filter(new), None if people.audit is None else people.audit.filter(new)
+
+
+def _measure(
+    cutoff: Cutoff, rows: pl.DataFrame, groups: pl.DataFrame | None, top: Capacity | None, gain: metrics.Estimate | None
 ) -> Evaluation:
-    labels, persons = people.labels, people.persons
-    assert labels is not None
-    scores = predictor.score(people).table
-    risk = scores["risk"].to_numpy()
-    flagged = top.flag(risk, persons) if top else scores["at_risk"].to_numpy()
+    labels, risk, persons = (rows[name].to_numpy() for name in ("label", "risk", "person"))
+    flagged = top.flag(risk, persons) if top else rows["at_risk"].to_numpy()
     precision, recall = metrics.precision_recall(labels, flagged)
     measures = {
         "average_precision": metrics.average_precision(labels, risk),
@@ -47,11 +65,8 @@ def _evaluate(
         "precision": precision,
         "recall": recall,
     }
-    groups = [] if people.audit is None else audit(people.audit, labels, risk, flagged, persons)
-    gain = _gain_of(challenger, data, predictor.cutoff, people, scores["risk"]) if challenger else None
-    return Evaluation(
-        predictor.cutoff, len(people), metrics.auc_estimate(labels, risk, persons), measures, groups, gain
-    )
+    audited = [] if groups is None else audit(groups, labels, risk, flagged, persons)
+    return Evaluation(cutoff, rows.height, metrics.auc_estimate(labels, risk, persons), measures, audited, gain)
 
 
 def _challenger(store: Store, reference: str) -> Scorer | None:
@@ -62,24 +77,18 @@ def _challenger(store: Store, reference: str) -> Scorer | None:
     return registry.load(store, version) if version else None
 
 
-def _gain_of(
-    challenger: Scorer, data: Data, cutoff: Cutoff, people: Dataset, risk: pl.Series
-) -> metrics.Estimate | None:
-    """On the rows that both score, where the challenger has this cutoff too."""
-    rival = next((each for each in challenger.predictors if each.cutoff == cutoff or challenger.recipe.dated), None)
-    if rival is None:
+def _gain_of(challenger: Scorer, data: Data, cutoff: Cutoff, ours: pl.DataFrame) -> metrics.Estimate | None:
+    """On the rows that are new to both."""
+    rivals = [each for each in challenger.predictors if each.cutoff == cutoff or challenger.recipe.dated]
+    try:
+        if not rivals:
+            raise StagewiseError(f"It has no cutoff {cutoff}.")
+        theirs, _ = _new_rows(rivals[0], Export.open(challenger.recipe, data), "the challenger")
+        both = ours.join(theirs, on=["position", "day"], nulls_equal=True)
+        return metrics.auc_gain(*(both[name].to_numpy() for name in ("label", "risk_right", "risk", "person")))
+    except StagewiseError as error:
+        logger.warning("The challenger is not compared. %s", error)
         return None
-    theirs = Export.open(challenger.recipe, data).labelled(rival.cutoff)
-    ours = _by_row(people, risk).with_columns(label=people.labels, person=people.persons)
-    both = ours.join(_by_row(theirs, rival.score(theirs).table["risk"]), on=["position", "day"], nulls_equal=True)
-    if both["label"].n_unique() < 2:
-        raise StagewiseError("The champion and the challenger share too few rows of this data to be compared.")
-    persons = None if people.persons is None else both["person"].to_numpy()
-    return metrics.auc_gain(both["label"].to_numpy(), both["risk_right"].to_numpy(), both["risk"].to_numpy(), persons)
-
-
-def _by_row(people: Dataset, risk: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame({"position": people.position, "risk": risk}).with_columns(day=people.last_day)
 
 
 def _metrics(result: Evaluation) -> dict[str, float]:

@@ -10,7 +10,7 @@ from stagewise.features.matrix import Column
 from stagewise.recipe import Recipe
 from stagewise.report.files import whole_file
 from stagewise.report.spreadsheets import write_csv
-from stagewise.workflows.settings import Data, only_cutoff, opened_export
+from stagewise.workflows.settings import Data, check_not_an_input, only_cutoff, opened_export
 
 
 def feature_table(recipe: Recipe, data: Data | None) -> pl.DataFrame:
@@ -32,6 +32,7 @@ def feature_table(recipe: Recipe, data: Data | None) -> pl.DataFrame:
 def write_features(recipe: Recipe, data: Data | None, out: Path) -> pl.DataFrame:
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise StagewiseError(f"Features are written as .csv or .parquet; got {out.name!r}.")
+    check_not_an_input(out, recipe, data)
     table = feature_table(recipe, data)
     with whole_file(out) as draft:
         if out.suffix.lower() == ".csv":

@@ -44,7 +44,8 @@ def publish(run: Run, name: str, pool: Pool, predictors: list[Predictor], next_t
     scorer = Scorer(basis.recipe, tuple(predictors), padded_keys)
     risk = next(each.risk for each in pool.candidates() if each.card.id == served.id)
     metrics = {
-        "cv_auc": scorer.cv_auc,
+        "cv_auc": served.cv_auc,
+        "mean_cv_auc": scorer.cv_auc if len(predictors) > 1 else None,
         "test_auc": served.test_auc,
         "next_term_auc": next_term.auc.value if next_term else None,
     }

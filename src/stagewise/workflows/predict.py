@@ -19,7 +19,7 @@ from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
 from stagewise.tracking.store import opened_store
-from stagewise.workflows.settings import Data
+from stagewise.workflows.settings import Data, check_not_an_input
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +77,7 @@ def write_predictions(
     scorer: Scorer, data: Data, options: ListOptions, out: Path, previous: Path | None
 ) -> pl.DataFrame:
     check_list_path(out)
+    check_not_an_input(out, scorer.recipe, data)
     recipe, earlier = scorer.recipe, read_table(previous) if previous else None
     listed = predict(scorer, data, options)
     table, activity = listed.table, None

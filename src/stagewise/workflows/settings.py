@@ -76,6 +76,15 @@ def opened_export(recipe: Recipe, data: Data | None) -> Iterator[Export]:
         yield Export.open(recipe, Path(folder))
 
 
+def check_not_an_input(out: Path, recipe: Recipe, data: Data | None) -> None:
+    if not (isinstance(data, Path) and out.exists()):
+        return
+    target, source = out.resolve(), data.resolve()
+    patterns = [ending for table in recipe.tables if table.file for ending in (table.file, f"{table.file}.*")]
+    if target == source or (target.is_relative_to(source) and any(map(target.match, patterns))):
+        raise StagewiseError(f"{out} is part of the data, and would be overwritten. Give --out another path.")
+
+
 def only_cutoff(export: Export) -> Cutoff:
     if len(cutoffs := export.cutoffs()) > 1:
         raise StagewiseError(f"The recipe has {len(cutoffs)} cutoffs. Choose one with --cutoff.")

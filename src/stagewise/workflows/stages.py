@@ -16,8 +16,7 @@ from stagewise.stacking.budget import Budget
 from stagewise.stacking.candidate import Candidate, Card
 from stagewise.stacking.cross_fitting import Failure, Proposal, cross_fit
 from stagewise.stacking.fitting import Problem
-from stagewise.stacking.inputs import LEARNED_SETS
-from stagewise.stacking.plan import ModelSpec, Plan
+from stagewise.stacking.plan import LEARNED_SETS, ModelSpec, Plan
 from stagewise.stacking.scorer import Predictor, risk_matrix
 from stagewise.stacking.search import Clock, Search, TunedSearch, base_trials, blend_trial, stage_trials
 from stagewise.stacking.stack import Member, Stack, lineage
@@ -36,6 +35,7 @@ class Stacker:
     run: Run
     pool: Pool
     title: str = ""  # before each stage's name, where one run holds several stacks
+    keeps_to_its_own: bool = False  # blends the plan's models only, not the whole pool
 
     def fit_listed(self, plan: Plan, problem: Problem, workers: Workers, budget: Budget) -> list[Candidate]:
         """The plan's base models and listed stages. Returns each listed model's best candidate."""
@@ -54,25 +54,26 @@ class Stacker:
     def choose(self, plan: Plan, winners: Sequence[Candidate]) -> tuple[Candidate, Candidate]:
         """What `blend` returns, or for a plan without one, the last stage's best model twice."""
         best = max(winners, key=lambda each: (each.card.stage, each.card.cv_auc))
-        return self.blend() if plan.blend else (best, best)
+        return self.blend(winners if self.keeps_to_its_own else None) if plan.blend else (best, best)
 
-    def blend(self) -> tuple[Candidate, Candidate]:
-        """Add greedy stages over the whole pool while each beats all before it by more than noise.
+    def blend(self, among: Sequence[Candidate] | None = None) -> tuple[Candidate, Candidate]:
+        """Add greedy stages over the pool while each beats all before it by more than noise.
 
         Returns the blend to serve, and the one for cohorts whose items are new.
         """
-        pool = self.pool.candidates()
+        pool = list(among or self.pool.candidates())
         if not pool:
             raise StagewiseError("The last training left no model to blend. Run it again.")
         first = 1 + max(each.card.stage for each in pool if each.card.family != "greedy")
         for stage in itertools.count(first):
-            earlier = [each for each in self.pool.candidates() if each.card.stage < stage]
+            earlier = [each for each in pool if each.card.stage < stage]
             blend = self._fit_blend(stage, f"blend {stage}", earlier)
             improves = self._beats(blend, max(earlier, key=lambda each: each.card.cv_auc))
             if stage == first or improves:
                 served = blend
             if not improves:
                 break
+            pool = [*pool, blend] if among else self.pool.candidates()
         if not served.card.reads_items:
             return served, served
         stage = served.card.stage
@@ -95,6 +96,7 @@ class Stacker:
             threshold=recall_threshold(labels, risk, basis.recall) if basis.recall else corner_threshold(labels, risk),
             explainer=basis.explainer,
             profile=basis.profile,
+            training_rows=basis.training_rows,
             risk_profile=Profile.fit(risk_matrix(risk)),
         )
 
@@ -130,6 +132,8 @@ class Stacker:
                     self.pool.add(run, outcome)
                     logger.info("%.4f  %s", outcome.candidate.card.cv_auc, outcome.trial.spec.name)
                     search.record(outcome.trial, outcome.candidate)
+                    if outcome.blend and not outcome.blend.path:
+                        logger.warning("No model is clearly better than chance, so the blend is a plain average.")
             if not search.winners:
                 raise StagewiseError(f"No model of stage {stage} could be fitted. {' '.join(failures[:1])}")
             run.log(params={"models": len(search.winners)})

@@ -51,7 +51,9 @@ def study(recipe: Recipe, plan: Plan, sources: Sources, seeds: int, cluster: str
                         seeded = each.model_copy(update={"seed": seed, "split_seed": seed})
                         if (key := (own := basis.under(seeded)).pool_key) not in pools:
                             pools[key] = Pool.create(seed_run, f"{recipe.name}-study", own)
-                        top, result = _run(Stacker(seed_run, pools[key], f"{name}, "), seeded, problem, workers)
+                        top, result = _run(
+                            Stacker(seed_run, pools[key], f"{name}, ", keeps_to_its_own=True), seeded, problem, workers
+                        )
                         results[name].append(result)
                         if name == next(iter(plans)):
                             pools[key].summarise(seed_run, top)

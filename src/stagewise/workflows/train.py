@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
 from stagewise.data.screening import screen
+from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextTerm
 from stagewise.stacking.basis import Basis, prepare
@@ -59,6 +60,7 @@ def train(
     recipe: Recipe, plan: Plan, sources: Sources, cluster: str | None = None, started: float | None = None
 ) -> Trained:
     """Fit a stack for each cutoff and register them as one model, within the plan's budget from `started`."""
+    _check_sources(sources, plan)
     budget = Budget.of(plan.budget, started)
     with (
         start_workers(plan.workers, cluster) as workers,
@@ -78,7 +80,8 @@ def train(
                 remember_bases(store, recipe.name, bases if len(bases) == len(cutoffs) else [])
                 stacker = Stacker(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
                 share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
-                stacked = _fit_stack(stacker, plan, people, problem, workers, share)
+                looks_ahead = place == 0 and has_next_term(people, basis.split)
+                stacked = _fit_stack(stacker, plan, people, problem, workers, share, looks_ahead)
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
@@ -103,11 +106,17 @@ def prepare_cutoff(export: Export, plan: Plan, cutoff: Cutoff, sources: Sources)
     return people, basis, problem
 
 
+def _check_sources(sources: Sources, plan: Plan) -> None:
+    if sources.test is not None and plan.protocol == "abc":
+        raise StagewiseError("This preset tests on its own part C. For other data, use `stagewise evaluate`.")
+    if sources.unlabelled is not None and not plan.autoencoders:
+        raise StagewiseError("--unlabelled is input for the autoencoders, and this preset has none.")
+
+
 def _fit_stack(
-    stacker: Stacker, plan: Plan, people: Dataset, problem: Problem, workers: Workers, budget: Budget
+    stacker: Stacker, plan: Plan, people: Dataset, problem: Problem, workers: Workers, budget: Budget, looks_ahead: bool
 ) -> _Stacked:
     pool, split = stacker.pool, stacker.pool.basis.split
-    looks_ahead = has_next_term(people, split)
     workers.share(problem)
     with threadpool_limits(1):  # the workers have every core
         for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_TERM_SHARE)
@@ -115,8 +124,11 @@ def _fit_stack(
         served, for_new_cohorts = stacker.choose(plan, winners)
         next_term = None
         if looks_ahead:
-            ahead = estimate_next_term(for_new_cohorts.card, pool.candidates(), people, problem, split, workers, budget)
-            next_term = NextTerm(*ahead)
+            try:
+                top, candidates = for_new_cohorts.card, pool.candidates()
+                next_term = NextTerm(*estimate_next_term(top, candidates, people, problem, split, workers, budget))
+            except StagewiseError as error:
+                logger.warning("There is no estimate for the next term. %s", error)
     return _Stacked(people, problem, pool, stacker.assemble(served, for_new_cohorts), next_term)
 
 

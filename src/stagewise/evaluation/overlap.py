@@ -1,0 +1,39 @@
+"""Telling the rows that a model was trained on from new ones, since an AUC on the former means nothing."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Ints, Mask
+from stagewise.features.matrix import Matrix
+from stagewise.storage import stored
+
+_ROWS_PER_BLOCK = 20_000
+_LEAST_SHARE = 0.02
+
+
+@stored("training_rows")
+@dataclass(frozen=True)
+class TrainingRows:
+    """A short hash of each row's features, from which neither they nor the person can be read."""
+
+    hashes: Ints
+    twin_share: float  # how often a row has the features of another by chance
+
+    @classmethod
+    def fit(cls, rows: Matrix) -> Self:
+        hashes, counts = np.unique(_hashes(rows), return_counts=True)
+        return cls(hashes, float(counts[counts > 1].sum() / len(rows)))
+
+    def among(self, rows: Matrix) -> Mask:
+        """The rows that were trained on; none, if no more match than chance explains."""
+        found = np.isin(_hashes(rows), self.hashes)
+        return found & (found.sum() > (_LEAST_SHARE + self.twin_share**0.5) * len(rows))
+
+
+def _hashes(rows: Matrix) -> Ints:
+    multipliers = np.cumprod(np.full(len(rows.columns), 0x9E3779B97F4A7C15, dtype=np.uint64))
+    blocks = np.array_split(rows.values, len(rows) // _ROWS_PER_BLOCK + 1)
+    sums = [np.where(np.isnan(each), np.float32(np.inf), each).view(np.uint32) @ multipliers for each in blocks]
+    return (np.concatenate(sums) >> np.uint64(32)).astype(np.uint32)
