@@ -22,6 +22,7 @@ class Learner(Section):
     """An algorithm. Its fields are its settings."""
 
     requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
+    library: ClassVar[str] = "numpy"  # the module that fitting loads, which is done before the clock starts
     varies_by_seed: ClassVar[bool] = True
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -34,6 +34,8 @@ class LightGBMModel:
 
 
 class LightGBM(Booster):
+    library: ClassVar[str] = "lightgbm"
+
     leaves: int = Field(12, ge=2, le=MAX_LEAVES)
     min_leaf_rows: PositiveInt = 20
     extra_trees: bool = False  # one random threshold per column, in place of the best

@@ -37,6 +37,7 @@ class XGBoostModel:
 
 class XGBoost(Booster):
     requires: ClassVar[tuple[str, ...]] = ("xgboost",)
+    library: ClassVar[str] = "xgboost"
 
     depth: int = Field(4, ge=1, le=16)
     min_child_weight: NonNegativeFloat = 1.0

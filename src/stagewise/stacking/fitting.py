@@ -1,5 +1,6 @@
 """One fit of one model: the unit of work that a worker does."""
 
+import importlib
 import math
 import time
 from dataclasses import dataclass
@@ -62,7 +63,12 @@ class Fitted:
     seconds: float
 
 
+def load_library(spec: ModelSpec) -> None:
+    importlib.import_module(spec.learner.library)
+
+
 def run_job(problem: Problem, job: Job) -> Fitted:
+    load_library(job.spec)
     started = time.time()
     features, labels = problem.features, problem.labels
     in_stage = job.split.fitting(job.stage)

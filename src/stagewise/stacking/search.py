@@ -1,6 +1,7 @@
 """Which model to fit next: a stage's listed models and their grids, then tuning while it pays."""
 
 import math
+import statistics
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,8 @@ from stagewise.stacking.tuning import Tuner, grid_points
 
 # No model may take more of the remaining time than this, until little is left.
 _LARGEST_SHARE = 0.5
+# With less than this share of what the others took, a model is not worth starting.
+_SMALLEST_USEFUL_SHARE = 0.6
 # A family that has no weight in the blend still gets a little time, in case tuning changes that.
 _BENEFIT_OF_DOUBT = 0.03
 _MIN_GAIN = 1.0  # in the blend's log likelihood
@@ -81,7 +84,8 @@ class Search:
         return any(arm.results for arm in self._arms)
 
     def propose(self) -> Proposal | None:
-        if not self._waiting:
+        costs = [arm.seconds_per_trial for arm in self._arms if arm.results]
+        if not self._waiting or (costs and not self._clock.affords(_SMALLEST_USEFUL_SHARE * statistics.mean(costs))):
             return None
         return self._start(*self._waiting.popleft(), _LARGEST_SHARE if self._waiting else 1.0)
 
@@ -108,8 +112,8 @@ class TunedSearch(Search):
         self._loss, self._seconds_at_last_gain = math.inf, 0.0
 
     def propose(self) -> Proposal | None:
-        if self._waiting:
-            return super().propose()
+        if listed := super().propose():
+            return listed
         arms = [arm for arm in self._arms if arm.results and self._clock.affords(arm.seconds_per_trial)]
         if not arms or self._tuned == self._tuning.trials:
             return None

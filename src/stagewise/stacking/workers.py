@@ -22,7 +22,8 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 
 from stagewise.errors import StagewiseError
 from stagewise.hashing import code_fingerprint
-from stagewise.stacking.fitting import Problem
+from stagewise.stacking.fitting import Problem, load_library
+from stagewise.stacking.plan import ModelSpec, Plan
 
 Result = TypeVar("Result")
 
@@ -67,8 +68,9 @@ class Workers:
 class LocalWorkers(Workers):
     """A process per core, each in a pool of its own, so that a crash fails one fit and no other."""
 
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int | None, first: ModelSpec) -> None:
         super().__init__(count)
+        self._first = first
         self._folder = tempfile.mkdtemp(prefix="stagewise-")
         self._closed = False
         self._busy: set[ProcessPoolExecutor] = set()
@@ -101,7 +103,7 @@ class LocalWorkers(Workers):
             1, initializer=_follow_parent, initargs=(os.getpid(), self._folder), env=_ONE_THREAD
         )
         with _holding_ctrl_c():
-            process.submit(int)  # which starts it, so that it loads its libraries while the data is read
+            process.submit(load_library, self._first)  # meanwhile the data is read
         return process
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -167,10 +169,10 @@ class ClusterWorkers(Workers):
             return self._sent
 
 
-def start_workers(processes: int | None, cluster: str | None) -> Workers:
+def start_workers(plan: Plan, cluster: str | None) -> Workers:
     if cluster:
         return ClusterWorkers(cluster)
-    return Workers(1) if processes == 0 else LocalWorkers(processes)
+    return Workers(1) if plan.workers == 0 else LocalWorkers(plan.workers, plan.models[0])
 
 
 @contextlib.contextmanager

@@ -37,7 +37,7 @@ def study(recipe: Recipe, plan: Plan, sources: Sources, seeds: int, cluster: str
     plans = configurations(plan)
     results: dict[str, list[SeedResult]] = defaultdict(list)
     with (
-        start_workers(plan.workers, cluster) as workers,
+        start_workers(plan, cluster) as workers,
         opened_export(recipe, sources.training) as export,
         opened_store() as store,
     ):

@@ -63,7 +63,7 @@ def train(
     _check_sources(sources, plan)
     budget = Budget.of(plan.budget, started)
     with (
-        start_workers(plan.workers, cluster) as workers,
+        start_workers(plan, cluster) as workers,
         opened_export(recipe, sources.training) as export,
         opened_store() as store,
     ):
