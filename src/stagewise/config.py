@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
-from charset_normalizer import from_path
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from stagewise.decoding import decode
 from stagewise.errors import StagewiseError, did_you_mean
 
 MAX_DOCUMENT_BYTES = 1_000_000
@@ -54,7 +54,7 @@ def read_document(name_or_path: str | Path, kind: Literal["recipe", "preset"]) -
         )
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise StagewiseError(f"A {kind} may hold {MAX_DOCUMENT_BYTES:,} bytes; {path} has {path.stat().st_size:,}.")
-    document = _parse_yaml(str(from_path(path).best()), f"The {kind} {path}")
+    document = _parse_yaml(decode(path.read_bytes(), path.name), f"The {kind} {path}")
     if not isinstance(document, dict):
         raise StagewiseError(f"The {kind} {path} must be YAML with `key: value` lines. A data file goes after --data.")
     return document

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from stagewise.config import Section
-from stagewise.data.notation import Day, Days, Names, Text, listed, parse_day
+from stagewise.data.notation import Day, Days, Form, Names, Text, listed, parse_day
 from stagewise.errors import did_you_mean
 
 
@@ -36,6 +36,7 @@ class Table(Section):
     file: str | None = None  # a name, with or without its ending, or a glob
     header: list[str] | None = None  # the columns' names, for a file that has none
     day_first: bool | None = None
+    written_as: dict[str, Form] = Field(default_factory=dict)  # by column, as training found it
     file_name_as: str | None = None  # a new column that holds each file's name
     rename: dict[str, str] = Field(default_factory=dict)
     extract: dict[str, Extract] = Field(default_factory=dict)
@@ -233,6 +234,14 @@ class Recipe(Section):
             names += [factor for factors in table.multiply.values() for factor in factors]
             names += [*table.by, *table.columns] if isinstance(table, Join) else []
         return list(dict.fromkeys(names))
+
+    @property
+    def ids(self) -> set[str]:
+        """The columns whose values name something, and measure nothing."""
+        names = {*self.people.columns, *(self.identifiers or ())}
+        names.update(*(table.by for table in self.tables if isinstance(table, Join)))
+        names.update(*(log.categories for log in self.logs.values()))
+        return names.difference(self.people.times, *([*log.times, *log.values] for log in self.logs.values()))
 
     @field_validator("time_zone")
     @classmethod

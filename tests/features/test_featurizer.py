@@ -158,6 +158,14 @@ def test_refresh_learns_new_cohorts_and_leaves_the_known_alone(people, fitted, c
     assert refreshed.refresh(dataset_of(new)) is refreshed
 
 
+def test_a_refresh_corrects_an_earlier_one(people, fitted):
+    new, other = people_of(1, ["maths"]), people_of(2, ["music"])
+    partial = fitted[0].refresh(dataset_of(other + new[:6]))
+    corrected, everyone = partial.refresh(dataset_of(new + people[:6])), dataset_of(people + new + other)
+    assert_same(corrected.transform(everyone), fitted[0].refresh(dataset_of(new + other)).transform(everyone))
+    assert corrected.refresh(dataset_of(new)) is corrected
+
+
 def test_a_later_snapshot_changes_no_feature_of_an_earlier_one(people, fitted):
     later = people_of(1)
     periods = Coded(np.repeat([0, 1], [len(people), len(later)]), ["March", "April"])

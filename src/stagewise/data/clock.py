@@ -74,6 +74,10 @@ class Clock:
     def yesterday(self) -> int:
         return day_of(datetime.datetime.now(ZoneInfo(self.recipe.time_zone)).date()) - 1
 
+    def latest_possible(self) -> float:
+        """Nothing can have happened after this day, in any time zone."""
+        return self.yesterday() + 2 if self.recipe.on_calendar else np.inf
+
     def _holds_dates(self, frame: pl.DataFrame | pl.LazyFrame, name: str) -> bool:
         if isinstance(frame, pl.DataFrame):
             sample = frame[name].drop_nulls().head(_SAMPLE).to_list()

@@ -8,9 +8,10 @@ import polars as pl
 from stagewise.arrays import Ints
 from stagewise.data.casting import as_text, text_of
 from stagewise.data.dataset import Coded
-from stagewise.data.layout import fold
+from stagewise.data.layout import spelling
 from stagewise.data.places import distinct, places_of
 from stagewise.data.reading import Frame, match_columns
+from stagewise.data.spellings import folded
 
 _SHORT = 2_000  # up to here, plain Python is quicker than starting a query
 
@@ -21,10 +22,6 @@ def respell(frame: Frame, names: Iterable[str]) -> Frame:
     wanted = {spelling(name): name for name in names if name not in present}
     renames = {name: wanted.pop(spelling(name)) for name in present if name not in names and spelling(name) in wanted}
     return frame.rename(renames) if renames else frame
-
-
-def spelling(name: str) -> str:
-    return fold(name).replace(" ", "_")
 
 
 def require(frame: pl.DataFrame | pl.LazyFrame, names: Iterable[str], source: str) -> pl.Schema:
@@ -46,22 +43,31 @@ def comparable(
     return side(left), side(right)
 
 
-def encode(values: pl.Series, same_as: Mapping[str, str] | None = None) -> Coded:
+def encode(values: pl.Series, fold: bool = False, same_as: Mapping[str, str] | None = None) -> Coded:
     """Codes of the narrowest type, into sorted levels, so that neither depends on the order of the rows.
+
+    With `fold`, names that differ only as "Quiz" and "quiz" do are one level.
 
     >>> encode(pl.Series([7.0, None, 10.0]))
     Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
     """
     found, places, place_of_each = _index(values)
     texts = [str(value) if type(value) is int else text_of(value) for value in found]
-    if same_as:
-        texts = [text and same_as.get(text, text) for text in texts]
+    if fold:
+        texts = _one_spelling(texts, same_as or {})
     levels = sorted(set(filter(None, texts)))
     code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
     codes = np.full(int(places.max(initial=0)) + 1, -1, np.min_scalar_type(-len(levels) - 1))
     codes[places] = [code_of.get(text, -1) for text in texts]
     coded = pl.Series(codes).gather(place_of_each)
     return Coded((coded.fill_null(-1) if coded.has_nulls() else coded).to_numpy(), levels)
+
+
+def _one_spelling(texts: list[str | None], same_as: Mapping[str, str]) -> list[str | None]:
+    meant = {folded(other): name for other, name in same_as.items()}
+    texts = [text and meant.get(folded(text), text) for text in texts]
+    first = {folded(text): text for text in sorted(filter(None, texts), reverse=True)}
+    return [text and first[folded(text)] for text in texts]
 
 
 def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:
@@ -79,7 +85,7 @@ def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:
 
 def encode_together(frame: pl.DataFrame, names: Sequence[str]) -> Coded:
     """One code for each combination of the columns' values, named like "Algebra / 2024"."""
-    parts = [encode(frame[name]) for name in names]
+    parts = [encode(frame[name], fold=True) for name in names]
     texts = [np.array([*part.levels, "(blank)"], object)[part.codes] for part in parts]
     return encode(pl.Series(list(map(" / ".join, zip(*texts, strict=True))), dtype=pl.String))
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Mask
+from stagewise.data.ending import UNLIKELY_SILENCE
 from stagewise.data.events import Rows
 from stagewise.data.logs import DAY, POSITION, LogSource
 from stagewise.data.schedule import schedule_at
@@ -15,7 +16,6 @@ logger = logging.getLogger(__name__)
 SMALLEST_COHORT = 5  # fewer people than this may really all be silent
 GRACE_DAYS = 2  # a weekend
 _RECENT_DAYS = 14
-_UNLIKELY_SILENCE = 20  # active person-days that the cohort's recent pace would have brought
 _MARKING_DAYS = 7
 
 
@@ -32,7 +32,7 @@ def cut_short(source: LogSource, entries: pl.DataFrame, days: Floats) -> Mask:
         if np.isfinite(silent[cohort]):
             recent = members[position] & (days[position] - day < silent[cohort] + _RECENT_DAYS)
             pace = entries.select(POSITION, DAY).filter(recent).n_unique() / _RECENT_DAYS
-            if pace * silent[cohort] < _UNLIKELY_SILENCE:
+            if pace * silent[cohort] < UNLIKELY_SILENCE:
                 continue
         # A holiday is silent too, but then the log goes on afterwards.
         missing = np.fmin.reduce((days - source.span.last)[members], initial=np.inf)

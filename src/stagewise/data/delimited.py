@@ -14,31 +14,26 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from stagewise.data import layout as layouts
+from stagewise.data.habits import Habits
 from stagewise.data.inference import Reading, infer_from_top, typed
 from stagewise.data.layout import TOP_ROWS, Layout
 from stagewise.data.spellings import tidied
+from stagewise.decoding import as_unicode, decode
 from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
 
 WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
 SAMPLE_BYTES = 2 << 20
-# A table has too little prose to tell code pages apart: with more to choose from, cp1252 is usually missed.
-_CODE_PAGES = {"cp1252": "Windows 1252 (Western European)", "cp1251": "Windows 1251 (Cyrillic)"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", *_CODE_PAGES]
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
-def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
-    text, encoding = _decode(_read_bytes(path), path.name)
-    if encoding in _CODE_PAGES:
-        logger.warning(
-            "%s is not in UTF-8, so it is read as %s. If its letters come out wrong, save it as UTF-8.",
-            path.name,
-            _CODE_PAGES[encoding],
-        )
+def read_text(path: Path, header: Sequence[str] | None, habits: Habits) -> pl.DataFrame:
+    text = decode(_read_bytes(path), path.name)
     if "\n" not in text[:SAMPLE_BYTES].rstrip():
         text = text.replace("\r", "\n")
+    if habits.keeps_blank_rows:
+        text = re.sub(r"(?m)^\r*\n", "", text)  # a row has separators, and an empty line is none
     layout = layouts.of_text(text[:SAMPLE_BYTES], header, path.name)
     with _explained(path.name):
         if f'{layout.separator} "' in text[:SAMPLE_BYTES]:  # Polars sees a quote only at the very start of a cell
@@ -46,10 +41,10 @@ def read_text(path: Path, header: Sequence[str] | None, day_first: bool | None) 
             csv.writer(rewritten := io.StringIO(), delimiter=layout.separator).writerows(rows)
             text = rewritten.getvalue()
         cells = _cells(text.rstrip("\r\n").encode(), layout).collect()
-    return typed(_without_filler(cells, path.name), path.name, day_first, layout.separator)
+    return typed(_without_filler(cells, path.name, habits.keeps_blank_rows), path.name, habits, layout.separator)
 
 
-def read_sheet(path: Path, header: Sequence[str] | None, day_first: bool | None) -> pl.DataFrame:
+def read_sheet(path: Path, header: Sequence[str] | None, habits: Habits) -> pl.DataFrame:
     """The sheet with the most cells, since a workbook may open on its notes."""
     import fastexcel
 
@@ -64,27 +59,25 @@ def read_sheet(path: Path, header: Sequence[str] | None, day_first: bool | None)
         logger.info("Reading the largest sheet of %s, %r.", path.name, sheet.name)
     layout = layouts.of_rows(grid.head(TOP_ROWS).rows(), header, path.name)
     cells = grid.slice(layout.rows_above).select(pl.nth(at).alias(name) for at, name in layout.names.items())
-    return typed(_without_filler(cells, path.name), path.name, day_first)
+    return typed(_without_filler(cells, path.name, habits.keeps_blank_rows), path.name, habits)
 
 
-def scan_text(
-    path: Path, header: Sequence[str] | None, day_first: bool | None, repetitive: Collection[str]
-) -> pl.LazyFrame:
+def scan_text(path: Path, header: Sequence[str] | None, habits: Habits, repetitive: Collection[str]) -> pl.LazyFrame:
     head = _read_bytes(path, WHOLE_BYTES)
     if len(head) < WHOLE_BYTES:
-        return read_text(path, header, day_first).lazy()
+        return read_text(path, header, habits).lazy()
     head = head[: head.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
-    if not head or b"\0" in head or (decoded := _decode(head, path.name))[1] not in ("ascii", "utf_8"):
-        return read_text(path, header, day_first).lazy()
-    layout = layouts.of_text(decoded[0], header, path.name)
+    if not head or b"\0" in head or (top := as_unicode(head)) is None:
+        return read_text(path, header, habits).lazy()
+    layout = layouts.of_text(top, header, path.name)
     cells = _cells(path, layout)
     with _explained(path.name):
-        readings = infer_from_top(cells, head.count(b"\n"), path.name, day_first, layout.separator)
-    return _typed_in_batches(cells, readings, repetitive, path.name)
+        readings = infer_from_top(cells, head.count(b"\n"), path.name, habits, layout.separator)
+    return _typed_in_batches(cells, readings, repetitive, path.name, habits.keeps_blank_rows)
 
 
 def _typed_in_batches(
-    cells: pl.LazyFrame, readings: dict[str, Reading], repetitive: Collection[str], source: str
+    cells: pl.LazyFrame, readings: dict[str, Reading], repetitive: Collection[str], source: str, keep_blanks: bool
 ) -> pl.LazyFrame:
     """A source of our own, so that a fault deep in the file is explained to whoever collects the query."""
     names = cells.collect_schema().names()
@@ -105,7 +98,7 @@ def _typed_in_batches(
         with _explained(source):
             for batch in query.collect_batches(chunk_size=250_000):
                 table = pl.DataFrame([converted(batch[name]) for name in wanted])
-                if all(column.has_nulls() for column in table):  # otherwise no row is blank
+                if not keep_blanks and all(column.has_nulls() for column in table):  # otherwise no row is blank
                     table = table.filter(~batch.select(_is_blank()).to_series())
                 yield table if predicate is None else table.filter(predicate)
 
@@ -130,16 +123,17 @@ def _is_blank() -> pl.Expr:
     return pl.all_horizontal(pl.all().fill_null("").is_in(["", "-"]))
 
 
-def _without_filler(cells: pl.DataFrame, source: str) -> pl.DataFrame:
+def _without_filler(cells: pl.DataFrame, source: str, keep_blanks: bool) -> pl.DataFrame:
     """Without blank rows, a row of totals, or the header again where exports were pasted together."""
     cells = cells.select(pl.all().str.strip_chars())
     is_header = pl.all_horizontal(pl.nth(at).eq_missing(name) for at, name in enumerate(cells.columns[:5]))
-    rows = cells.filter(~_is_blank() & ~is_header)
+    is_filler = _is_blank().reverse().cum_min().reverse() if keep_blanks else _is_blank()  # or only those at the end
+    rows = cells.filter(~is_filler & ~is_header)
     if rows.is_empty():
         return cells  # one person about whom nothing is known can still be scored
     if len(rows) < len(cells):
         logger.info("Skipped %d blank rows or repeated headers in %s.", len(cells) - len(rows), source)
-    first = next(cell for cell in rows.row(-1) if cell)
+    first = next((cell for cell in rows.row(-1) if cell), "")
     if _TOTAL.fullmatch(first) and len(rows) > 2 and not any(first in row for row in rows[-TOP_ROWS:-1].rows()):
         logger.warning("Skipped the last row of %s, which holds totals.", source)
         return rows[:-1]
@@ -152,17 +146,6 @@ def _read_bytes(path: Path, size: int = -1) -> bytes:
             return stream.read(size)
     except (OSError, EOFError, zlib.error) as error:
         raise StagewiseError(f"Cannot read {path}: {error}") from error
-
-
-def _decode(content: bytes, source: str) -> tuple[str, str]:
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    # The ranking looks for prose, and among ids and codes it may put valid UTF-8 second.
-    match = next((each for each in matches if "utf_8" in each.could_be_from_charset), matches.best())
-    if match is None:
-        raise StagewiseError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
-    return str(match), match.encoding
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Elsewhere, Events
 from stagewise.data.events import Rows
 from stagewise.data.logs import COUNT, DAY, POSITION
@@ -52,9 +52,9 @@ class Circles:
 
 
 def elsewhere_at(
-    circles: Circles, roster: Roster, logs: Iterable[pl.DataFrame], rows: Rows, days_seen: int | None
+    circles: Circles, roster: Roster, logs: Iterable[pl.DataFrame], rows: Rows, recipe: Recipe
 ) -> Elsewhere:
-    row, other = circles.others(rows.position)
+    (row, other), days_seen = circles.others(rows.position), recipe.days_seen
     if not len(row):
         nothing, zeros = np.zeros(0, np.int32), np.zeros(len(rows), np.int64)
         return Elsewhere(zeros, zeros, Events(nothing, nothing, count=np.zeros(0, np.float32)))
@@ -65,8 +65,9 @@ def elsewhere_at(
     first = np.searchsorted(position, other)
     stop = np.searchsorted(order, _sortable(other, cutoff), side="right")
     start = np.searchsorted(order, _sortable(other, cutoff - days_seen), side="right") if days_seen else first
-    # With no joining date, only an event shows that the enrolment already existed.
-    exists = np.where(np.isnan(roster.joined[other]), stop > first, roster.joined[other] <= cutoff)
+    # A joining date may be the person's and not the enrolment's, so alone it does not show that a retake existed.
+    joined, begun = roster.joined[other], _has_begun(roster, recipe, other, rows.position[row], cutoff)
+    exists = ~(joined > cutoff) & ((stop > first) | (begun & ~np.isnan(joined)))
     lengths = (stop - start) * exists
     index, event_row = _ranges(start, lengths), np.repeat(row, lengths)
     return Elsewhere(
@@ -74,6 +75,13 @@ def elsewhere_at(
         left=np.bincount(row[exists & (roster.left[other] <= cutoff)], minlength=len(rows)),
         events=Events(event_row, rows.day[event_row] - day[index], count=daily[COUNT].to_numpy()[index]),
     )
+
+
+def _has_begun(roster: Roster, recipe: Recipe, other: Ints, own: Ints, cutoff: Ints) -> Mask:
+    """Without start dates, only an enrolment in the row's own term is known to have begun."""
+    if recipe.people.starts_at:
+        return roster.start[other] <= cutoff
+    return roster.terms.codes[other] == roster.terms.codes[own] if roster.terms else np.zeros(len(other), bool)
 
 
 def _daily_counts(logs: Iterable[pl.DataFrame], wanted: Ints, people: int) -> pl.DataFrame:

@@ -11,15 +11,18 @@ import pandas as pd
 import polars as pl
 
 from stagewise.data.casting import text_of
+from stagewise.data.habits import Habits
+from stagewise.data.inference import typed
 from stagewise.data.logs import POSITION
 from stagewise.data.people import Roster
 from stagewise.errors import StagewiseError, did_you_mean
-from stagewise.recipe import Log
+from stagewise.recipe import Recipe
 
 MAX_EVENTS = 1_000_000
 
 
-def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster, zone: str) -> pl.DataFrame:
+def read_events(name: str, recipe: Recipe, cells: Sequence[Any], roster: Roster) -> pl.DataFrame:
+    log, zone = recipe.logs[name].long, recipe.time_zone
     lists = [_event_list(name, cell) for cell in cells]
     if (total := sum(map(len, lists))) > MAX_EVENTS:
         raise StagewiseError(
@@ -37,6 +40,9 @@ def read_events(name: str, log: Log, cells: Sequence[Any], roster: Roster, zone:
     position = np.repeat(np.arange(len(lists), dtype=np.uint32), [len(each) for each in lists])
     columns = [_column(name, column, [event.get(column) for event in events]) for column in log.columns]
     columns = [_iso_times(column, zone) if column.name in log.times else column for column in columns]
+    if texts := [column for column in columns if column.dtype == pl.String and column.name not in log.categories]:
+        read = typed(pl.DataFrame(texts), f"the events in {name!r}", Habits.of_request(recipe, recipe.logs[name]))
+        columns = [read.get_column(column.name, default=column) for column in columns]
     return pl.DataFrame([*columns, pl.Series(POSITION, position), roster.start_column.gather(position)])
 
 

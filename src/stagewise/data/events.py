@@ -67,7 +67,7 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
         return values
 
     def coded(name: str) -> Coded:
-        return encode(column(name), log.same_as if name in log.event[:1] else None)
+        return encode(column(name), name in log.event, log.same_as if name in log.event[:1] else None)
 
     codes = dict(zip(log.categories, in_threads(coded, log.categories, len(row)), strict=True))
     known_for = age_of(KNOWN) if log.known_at else age - log.known_after if log.known_after else age

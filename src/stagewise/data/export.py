@@ -62,7 +62,13 @@ class Export:
     def open(cls, recipe: Recipe, source: Path | pd.DataFrame) -> Self:
         """A folder of files, one file, or a plain table in memory."""
         if isinstance(source, pd.DataFrame):
-            files, table = Files(Path(), recipe.columns), respell(from_pandas(source), recipe.columns)
+            if recipe.logs:
+                raise StagewiseError(
+                    f"The recipe {recipe.name!r} has logs, so its data is a folder or a file, not a DataFrame. "
+                    "Save the tables and give their path."
+                )
+            files = Files(Path(), recipe)
+            table = respell(from_pandas(source, files.habits(recipe.people)), recipe.columns)
         else:
             files, table = locate(recipe, Path(source)), None
         return cls(recipe, *open_files(recipe, files, table), files)

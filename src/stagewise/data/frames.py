@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.casting import text_of
+from stagewise.data.habits import Habits
 from stagewise.data.inference import infer, may_be_typed
 from stagewise.data.layout import check_width, clean_name, distinct_names
 from stagewise.data.spellings import tidy_value
@@ -19,7 +20,7 @@ Cell = bool | int | float | str | None
 _SOURCE = "the data"
 
 
-def from_pandas(frame: "pd.DataFrame", day_first: bool | None = None) -> pl.DataFrame:
+def from_pandas(frame: "pd.DataFrame", habits: Habits | None = None) -> pl.DataFrame:
     """A typed table with every row of `frame`, in order. The index is left out."""
     check_width(frame.shape[1], _SOURCE)
     names = distinct_names([clean_name(str(name)) for name in frame.columns.tolist()], _SOURCE)
@@ -30,7 +31,7 @@ def from_pandas(frame: "pd.DataFrame", day_first: bool | None = None) -> pl.Data
     else:
         table = pl.DataFrame([_column(name, series) for name, (_, series) in zip(names, frame.items(), strict=True)])
         text = [column for column in table if column.dtype == pl.String]
-    if not (readings := infer(text, _SOURCE, day_first)):
+    if not (readings := infer(text, _SOURCE, habits)):
         return table
     return pl.DataFrame([readings[each.name].column() if each.name in readings else each for each in table])
 

@@ -2,11 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from stagewise.data.habits import Habits
+from stagewise.data.layout import spelling as spelled
+from stagewise.data.notation import Form
 from stagewise.data.spellings import (
     BOOLEANS,
     DAY_FIRST,
@@ -28,8 +31,15 @@ MOSTLY = 0.9  # with this share of numbers or dates, the rest of a column is str
 CODE = re.compile(r"^(?:0\d+|\d{19,}|\d\d?[-.]\d\d?[-.]\d)$")  # ids and versions, not numbers or dates
 _EXAMPLES = 20
 # Where two rivals both fit a column, the rest of the file has to tell.
-_RIVALS = ((BOOLEANS,), (INTEGERS,), (DECIMAL_POINT, DECIMAL_COMMA), (DAY_FIRST, MONTH_FIRST))
-_DAY_AND_MONTH = r"^(?:\D+ )?\d\d?[-/. ]+\d"
+_NUMBERS, _DATES = (DECIMAL_POINT, DECIMAL_COMMA), (DAY_FIRST, MONTH_FIRST)
+_RIVALS = ((BOOLEANS,), (INTEGERS,), _NUMBERS, _DATES)
+_FORMS: dict[Spelling, Form] = {
+    DECIMAL_POINT: "decimal point",
+    DECIMAL_COMMA: "decimal comma",
+    DAY_FIRST: "day first",
+    MONTH_FIRST: "month first",
+}
+_SPELLINGS: dict[Form | None, Spelling] = {form: spelling for spelling, form in _FORMS.items()}
 
 
 class ColumnError(StagewiseError):
@@ -50,10 +60,16 @@ class Reading:
     spelling: Spelling
     text: pl.Series
     parsed: pl.Series
+    contested: bool = False  # its rival reads the text differently
 
     @property
     def strays(self) -> int:
         return self.parsed.null_count() - self.text.null_count()
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it shows how the file writes such values. ISO dates, for one, say nothing about its other dates."""
+        return self.contested or (self.spelling in _NUMBERS and self.text.str.contains("[.,]").any())
 
     def column(self) -> pl.Series:
         values = self.parsed
@@ -83,37 +99,57 @@ class Reading:
         return parsed.cast(self.parsed.dtype)
 
 
-def typed(table: pl.DataFrame, source: str, day_first: bool | None = None, separator: str = ",") -> pl.DataFrame:
+def typed(table: pl.DataFrame, source: str, habits: Habits, separator: str = ",") -> pl.DataFrame:
     """The table with its text tidied, and turned into booleans, numbers or dates where all of a column fits."""
     table = table.with_columns(tidy(pl.col(pl.String)))
-    readings = infer((column for column in table if column.dtype == pl.String), source, day_first, separator)
+    readings = infer((column for column in table if column.dtype == pl.String), source, habits, separator)
     return table.with_columns(reading.column() for reading in readings.values())
 
 
 def infer_from_top(
-    text: pl.LazyFrame, rows: int, source: str, day_first: bool | None, separator: str = ","
+    text: pl.LazyFrame, rows: int, source: str, habits: Habits, separator: str = ","
 ) -> dict[str, Reading]:
     """The readings that fit all of the first `rows` of a table too large to hold."""
     top = text.head(rows).select(tidy(pl.all())).collect()
+    undated = {name: form for name, form in habits.trained.items() if _SPELLINGS.get(form) not in _DATES}
     try:
-        readings = infer(top, source, day_first, separator)
+        readings = infer(top, source, replace(habits, trained=undated), separator)
     except AmbiguousDatesError as error:  # a log in order of time may take long to reach the 13th
         dates = text.select(tidy(pl.nth(top.get_column_index(error.column)).unique())).collect(engine="streaming")
-        day_first = any(each.spelling is DAY_FIRST for each in infer(dates, source).values())
-        readings = infer(top, source, day_first, separator)
+        day_first = any(each.spelling is DAY_FIRST for each in infer(dates, source, habits).values())
+        readings = infer(top, source, replace(habits, day_first=day_first), separator)
     return {name: reading for name, reading in readings.items() if not reading.strays}
 
 
 def infer(
-    columns: Iterable[pl.Series], source: str, day_first: bool | None = None, separator: str = ","
+    columns: Iterable[pl.Series], source: str, habits: Habits | None = None, separator: str = ","
 ) -> dict[str, Reading]:
     """The readings of those columns of tidy text that hold, or mostly hold, something other than text."""
-    options = {text.name: found for text in columns if (found := _readings(text))}
-    settled = [found[0] for found in options.values() if len(found) == 1]
-    shown = {each.spelling for each in settled if len(settled) < len(options) and _is_telling(each)}
-    if day_first is not None:
-        shown = shown - {DAY_FIRST, MONTH_FIRST} | {DAY_FIRST if day_first else MONTH_FIRST}
-    return {name: _choose(found, shown, source, separator) for name, found in options.items()}
+    habits, options = habits or Habits(), {}
+    for text in columns:
+        if found := _options(text, habits):
+            options[text.name] = found
+        elif text.null_count() < len(text):
+            habits.seen.setdefault(spelled(text.name), "text")
+    trained = {name: _SPELLINGS.get(habits.trained.get(spelled(name))) for name in options}
+    shown = {name: found[0].spelling for name, found in options.items() if len(found) == 1 and found[0].is_telling}
+    stated = [] if habits.day_first is None else [DAY_FIRST if habits.day_first else MONTH_FIRST]
+    changed = [spelling for name, spelling in shown.items() if trained[name] not in (None, spelling)]
+    usual = [_SPELLINGS.get(form) for form in habits.trained.values()]
+    readings = {}
+    for name, found in options.items():
+        readings[name] = chosen = _choose(
+            found, [stated, changed, [trained[name]], shown.values(), usual], source, separator
+        )
+        if name in shown or len(found) > 1:
+            habits.seen[spelled(name)] = _FORMS[chosen.spelling]
+    return readings
+
+
+def as_meant(column: pl.Series) -> pl.Series:
+    """Text that is numbers or dates but for a few stray words, as those. Any other column as it is."""
+    found = _readings(column, _RIVALS) if column.dtype == pl.String else []
+    return found[0].parsed if found else column
 
 
 def may_be_typed(value: str) -> bool:
@@ -122,14 +158,30 @@ def may_be_typed(value: str) -> bool:
 
 def resolve(rivals: list[Reading]) -> Reading:
     """The better of two readings of a column on its own."""
-    return _choose(_best(rivals), set(), "the data", ",")
+    return _choose(_best(rivals), [], "the data", ",")
 
 
-def _readings(text: pl.Series) -> list[Reading]:
+def _options(text: pl.Series, habits: Habits) -> list[Reading]:
+    name = spelled(text.name)
+    if (form := habits.trained.get(name)) == "text":
+        return []
+    if name in habits.ids:
+        if found := _readings(text, [rivals for rivals in _RIVALS if rivals is not _NUMBERS]):
+            return found
+        whole = _readings(text.str.replace(r"\.0+$", ""), [(INTEGERS,)])  # 7.0, as saved from a column with blanks
+        return [replace(each, text=text) for each in whole]
+    if (found := _readings(text, _RIVALS)) or form is None or text.null_count() == len(text):
+        return found
+    # What was numbers or dates in training still is, among however many words.
+    rivals = _DATES if _SPELLINGS[form] in _DATES else _NUMBERS
+    return _best([Reading(spelling, text, spelling.parse(text)) for spelling in rivals])
+
+
+def _readings(text: pl.Series, kinds: Iterable[tuple[Spelling, ...]]) -> list[Reading]:
     filled = text.drop_nulls()
     examples = filled.gather_every(len(filled) // _EXAMPLES + 1).to_list() if len(filled) > 1 else filled.to_list()
     best: list[Reading] = []
-    for rivals in _RIVALS:
+    for rivals in kinds:
         likely = [each for each in rivals if 2 * sum(bool(each.pattern.match(x)) for x in examples) > len(examples)]
         if not likely or _is_code(filled, examples):
             continue
@@ -143,9 +195,10 @@ def _readings(text: pl.Series) -> list[Reading]:
 
 def _best(rivals: list[Reading]) -> list[Reading]:
     """The one that fits best, or both if they fit as well and give different values."""
+    if len(rivals) == 1 or rivals[0].parsed.equals(rivals[1].parsed):
+        return rivals[:1]
     fewest = min(each.strays for each in rivals)
-    best = [each for each in rivals if each.strays == fewest]
-    return best[:1] if len(best) == 1 or best[0].parsed.equals(best[1].parsed) else best
+    return [replace(each, contested=True) for each in rivals if each.strays == fewest]
 
 
 def _is_code(filled: pl.Series, examples: list[str]) -> bool:
@@ -154,26 +207,18 @@ def _is_code(filled: pl.Series, examples: list[str]) -> bool:
     return len(filled) > len(examples) and filled.str.contains(CODE.pattern).any()
 
 
-def _is_telling(reading: Reading) -> bool:
-    """Whether its rival would have failed. ISO dates, for one, say nothing about the file's other dates."""
-    if reading.spelling in (DAY_FIRST, MONTH_FIRST):
-        rival = MONTH_FIRST if reading.spelling is DAY_FIRST else DAY_FIRST
-        return reading.text.head(1000).str.contains(_DAY_AND_MONTH).any() and (
-            rival.parse(reading.text).null_count() > reading.parsed.null_count()
-        )
-    return True
-
-
-def _choose(found: list[Reading], shown: set[Spelling], source: str, separator: str) -> Reading:
+def _choose(found: list[Reading], clues: list[Collection[Spelling | None]], source: str, separator: str) -> Reading:
+    """By the first of the clues that points one way."""
     if len(found) == 1:
         return found[0]
-    if len(told := [each for each in found if each.spelling in shown]) == 1:
-        return told[0]
+    for clue in clues:
+        if len(told := [each for each in found if each.spelling in clue]) == 1:
+            return told[0]
     name = found[0].text.name
     if found[0].spelling is DAY_FIRST:
         error = AmbiguousDatesError(
             f"The dates in column {name!r} of {source} can be read with the day first or with the month first. "
-            "Set day_first to true or false, or write them as YYYY-MM-DD."
+            "Write them as YYYY-MM-DD, or train with day_first set to true or false."
         )
         error.column = name
         raise error

@@ -96,6 +96,11 @@ def fold(name: str) -> str:
     return clean_name(name).casefold()
 
 
+def spelling(name: str) -> str:
+    """Like `fold`, and a space equals an underscore."""
+    return fold(name).replace(" ", "_")
+
+
 def distinct_names(names: Sequence[str], source: str) -> list[str]:
     """A repeated name gets a number, so that neither column is lost."""
     taken, seen, result = set(names), set(), []

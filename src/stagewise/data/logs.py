@@ -12,6 +12,8 @@ from stagewise.arrays import Floats
 from stagewise.data.casting import as_number
 from stagewise.data.clock import Clock, Time
 from stagewise.data.columns import comparable, listing
+from stagewise.data.ending import last_usual_day, most_strays
+from stagewise.data.matching import refuse_near_misses
 from stagewise.data.people import Roster, whole_days
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Log
@@ -55,6 +57,8 @@ class LogSource:
             return entries
         if isinstance(self.frame, pl.DataFrame):
             raise StagewiseError(f"Every event in {self.name!r} needs a valid {self.log.time!r}.")
+        if unknown:
+            self._check_strangers(horizon)
         if unknown == entries.height and np.isnan(self.span.last).all():
             raise StagewiseError(
                 f"None of the events in the log {self.name!r} belongs to anyone in the people table. Check that "
@@ -84,15 +88,47 @@ class LogSource:
     def span(self) -> Span:
         """Looks at the whole log, so it serves to check the files and never to make a feature after the cutoff."""
         linked = self.frame.lazy() if isinstance(self.frame, pl.DataFrame) else self._link(self.frame)
+        first, last = self._ends(linked)
+        if isinstance(self.frame, pl.LazyFrame) and (end := self._end_before_strays(linked, last // 86_400)):
+            last = self._ends(linked.filter(self.time.day <= end))[1]
+        day, second = divmod(np.fmax.reduce(last, initial=np.nan), 86_400)
+        # A log with times of day that stops before the late evening was exported during its last day.
+        timed = (last % 86_400 > 0).any()
+        return Span(first // 86_400, last // 86_400, day - (timed and second < _LATE_EVENING))
+
+    def _ends(self, linked: pl.LazyFrame) -> tuple[Floats, Floats]:
+        """Each person's first and last moment, in seconds."""
         moment = self.time.day.cast(pl.Int64) * 86_400 + (0 if self.time.second is None else self.time.second)
         ends = linked.group_by(POSITION).agg(first=moment.min(), last=moment.max())
         found = ends.collect(engine=self._engine).drop_nulls()
         first, last = np.full((2, len(self.roster)), np.nan)
         first[found[POSITION].to_numpy()], last[found[POSITION].to_numpy()] = found["first"], found["last"]
-        day, second = divmod(np.fmax.reduce(last, initial=np.nan), 86_400)
-        # A log with times of day that stops before the late evening was exported during its last day.
-        timed = (found["last"] % 86_400 > 0).any()
-        return Span(first // 86_400, last // 86_400, day - (timed and second < _LATE_EVENING))
+        return first, last
+
+    def _end_before_strays(self, linked: pl.LazyFrame, last: Floats) -> float | None:
+        """The log's real last day, if some events lie far beyond it."""
+        today, day = self.clock.latest_possible(), self.time.day
+        if not (last > (end := last_usual_day(last, today))).any():
+            return None
+        later = linked.filter(day > end).select(POSITION, day.alias(DAY)).drop_nulls().unique()
+        days = later.collect(engine=self._engine)[DAY]
+        if (days <= today).sum() > most_strays(len(last)):  # a few people who really went on
+            end = today
+        if not (strays := (days > end).sum()):
+            return None
+        logger.warning(
+            f"Log {self.name!r}: {strays:,} {self.log.time!r} date(s) lie in the future or long after all others, "
+            "and are not taken for the end of the data. Check them, or give --as-of."
+        )
+        return end
+
+    def _check_strangers(self, horizon: Floats) -> None:
+        key, people, schema = self.clock.recipe.people.key, self.roster.frame, self.frame.collect_schema()
+        all_numbers = all(schema[name].is_numeric() and people[name].dtype.is_numeric() for name in key)
+        if not (all_numbers or self.clock.recipe.people_from_log):
+            strangers = self.until(horizon).filter(pl.col(POSITION).is_null()).select(key).unique()
+            source = f"The log {self.name!r}"
+            refuse_near_misses(strangers.collect(engine=self._engine), people, source, "the people table")
 
     @property
     def _engine(self) -> Literal["in-memory", "streaming"]:

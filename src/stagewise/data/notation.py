@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, NonNegativeInt
 
@@ -37,6 +37,7 @@ def parse_day(given: Any) -> int | datetime.date:
         ) from None
 
 
+Form = Literal["text", "day first", "month first", "decimal point", "decimal comma"]
 Text = Annotated[str, BeforeValidator(_as_written)]
 Names = Annotated[list[Text], BeforeValidator(listed)]
 Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]

@@ -27,8 +27,8 @@ def locate(recipe: Recipe, source: Path) -> Files:
     if source.is_dir() and first.file is None:
         raise StagewiseError(f"{source} is a folder. Give one table, or a recipe that describes the folder's files.")
     if source.is_dir():
-        return Files(source, recipe.columns)
-    return Files(source.parent, recipe.columns, {first.file: source})
+        return Files(source, recipe)
+    return Files(source.parent, recipe, {first.file: source})
 
 
 def open_files(recipe: Recipe, files: Files, people: pl.DataFrame | None = None) -> tuple[Roster, dict[str, LogSource]]:

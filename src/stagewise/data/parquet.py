@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from stagewise.data.habits import Habits
 from stagewise.data.inference import infer_from_top, typed
 from stagewise.data.layout import check_width, clean_name, distinct_names
 from stagewise.data.spellings import tidy
@@ -15,7 +16,7 @@ WHOLE_ROWS = 1_000_000  # a file up to this length is typed from all of its valu
 _SAMPLE_ROWS = 20_000
 
 
-def scan_parquet(path: Path, day_first: bool | None, whole: bool) -> pl.LazyFrame:
+def scan_parquet(path: Path, habits: Habits, whole: bool) -> pl.LazyFrame:
     try:
         table = pl.scan_parquet(path, glob=False).drop(cs.starts_with("__index_level_"))
         names = table.collect_schema().names()
@@ -27,9 +28,9 @@ def scan_parquet(path: Path, day_first: bool | None, whole: bool) -> pl.LazyFram
             cs.float().fill_nan(None),
         )
         if whole or table.select(pl.len()).collect().item() <= WHOLE_ROWS:
-            return typed(table.collect(), path.name, day_first).lazy()
+            return typed(table.collect(), path.name, habits).lazy()
         top = table.select(cs.string()).head(_SAMPLE_ROWS).collect()
-        readings = infer_from_top(table.select(cs.string()), _SAMPLE_ROWS, path.name, day_first) if top.width else {}
+        readings = infer_from_top(table.select(cs.string()), _SAMPLE_ROWS, path.name, habits) if top.width else {}
     except (pl.exceptions.ComputeError, OSError) as error:
         raise StagewiseError(f"{path.name} is damaged or is not a Parquet file: {error}") from error
 

@@ -51,7 +51,7 @@ class Roster:
         start = days(people.starts_at, start) if people.starts_at else start
         terms = None
         if people.term and people.term in frame.columns:
-            terms = in_order(encode(frame[people.term]), people.terms, start if people.starts_at else None)
+            terms = in_order(encode(frame[people.term], fold=True), people.terms, start if people.starts_at else None)
         cohorts = encode_together(frame, recipe.cohort_columns) if recipe.cohort_columns else None
         return cls(frame, cohorts, terms, start, days(people.joined_at, start), days(people.left_at, start))
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from stagewise.data.delimited import read_sheet, read_text, scan_text
 from stagewise.data.frames import from_pandas
-from stagewise.data.layout import fold
+from stagewise.data.habits import Habits
+from stagewise.data.layout import fold, spelling
 from stagewise.data.parquet import scan_parquet
 from stagewise.errors import StagewiseError, did_you_mean
 
@@ -26,26 +27,26 @@ def read_table(path: Path | str, header: Sequence[str] | None = None, day_first:
     """A whole table. `header` names the columns of a file that has none."""
     path = _existing(path)
     if path.suffix.lower() in _PARQUET:
-        return scan_parquet(path, day_first, whole=True).collect()
-    return (read_sheet if path.suffix.lower() in _SHEETS else read_text)(path, header, day_first)
+        return scan_parquet(path, Habits(day_first), whole=True).collect()
+    return (read_sheet if path.suffix.lower() in _SHEETS else read_text)(path, header, Habits(day_first))
 
 
 def scan_table(
     path: Path | str,
     header: Sequence[str] | None = None,
-    day_first: bool | None = None,
+    habits: Habits | None = None,
     repetitive: Collection[str] = (),
 ) -> pl.LazyFrame:
     """Like `read_table`, but of a large Parquet or UTF-8 file only what a query needs is ever in memory.
 
     Text in the `repetitive` columns may come as categories, where that is quicker.
     """
-    path = _existing(path)
+    path, habits = _existing(path), habits or Habits()
     if path.suffix.lower() in _PARQUET:
-        return scan_parquet(path, day_first, whole=False)
+        return scan_parquet(path, habits, whole=False)
     if path.suffix.lower() in _SHEETS:
-        return read_sheet(path, header, day_first).lazy()
-    return scan_text(path, header, day_first, repetitive)
+        return read_sheet(path, header, habits).lazy()
+    return scan_text(path, header, habits, repetitive)
 
 
 def find_file(folder: Path | str, name: str) -> list[Path]:
@@ -88,17 +89,13 @@ def match_columns(frame: Frame, wanted: Iterable[str], source: str) -> Frame:
     if not (missing := [name for name in wanted if name not in present]):
         return frame
     spare = [name for name in names if name not in wanted]
-    by_key = {_key(name): name for name in reversed(spare)}
+    by_spelling = {spelling(name): name for name in reversed(spare)}
     renames = {}
     for name in missing:
-        if _key(name) not in by_key:
+        if spelling(name) not in by_spelling:
             raise StagewiseError(f"There is no column {name!r} in {source}.{did_you_mean(name, spare) or _list(names)}")
-        renames[by_key.pop(_key(name))] = name
+        renames[by_spelling.pop(spelling(name))] = name
     return frame.rename(renames)
-
-
-def _key(name: str) -> str:
-    return fold(name).replace(" ", "_")
 
 
 def _list(names: list[str]) -> str:

@@ -11,8 +11,10 @@ import polars as pl
 from stagewise.arrays import Floats
 from stagewise.data.casting import text_of
 from stagewise.data.clock import Clock, date_of
-from stagewise.data.columns import require, respell, spelling
+from stagewise.data.columns import require, respell
 from stagewise.data.event_lists import read_events
+from stagewise.data.habits import Habits
+from stagewise.data.layout import spelling
 from stagewise.data.logs import LogSource
 from stagewise.data.people import Roster
 from stagewise.data.reading import from_pandas
@@ -72,7 +74,8 @@ def open_request(recipe: Recipe, frame: pd.DataFrame) -> tuple[Roster, dict[str,
         raise StagewiseError("The request has two columns of one name. Send each column once.")
     # An id or cohort sent as text stays text, whatever it and the other rows' look like.
     texts = [name for name in ids if name in cells and any(isinstance(cell, str) for cell in cells[name])]
-    rest = from_pandas(frame.drop(columns=[sent[spelling(name)] for name in [*texts, *recipe.logs]]))
+    others = frame.drop(columns=[sent[spelling(name)] for name in [*texts, *recipe.logs]])
+    rest = from_pandas(others, Habits.of_request(recipe, described))
     columns = [
         *respell(rest, recipe.columns),
         *(pl.Series(name, [*map(text_of, cells[name])], pl.String) for name in texts),
@@ -81,7 +84,7 @@ def open_request(recipe: Recipe, frame: pd.DataFrame) -> tuple[Roster, dict[str,
         columns.append(pl.Series(described.left_at, [None] * len(frame)))
     roster, logs = Roster.of(pl.DataFrame(columns), recipe, "the request"), {}
     for name, log in recipe.logs.items():
-        events = read_events(name, log.long, cells[name].tolist(), roster, recipe.time_zone)
+        events = read_events(name, recipe, cells[name].tolist(), roster)
         logs[name] = LogSource(name, log.long, events, roster, Clock(recipe))
     return roster, logs
 

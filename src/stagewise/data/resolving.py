@@ -1,23 +1,23 @@
 """What training works out from the data, written into the recipe so that scoring never has to."""
 
 import logging
+from typing import TypeVar
 
-import numpy as np
-import polars as pl
-
-from stagewise.data.clock import Clock
 from stagewise.data.columns import listing, require
 from stagewise.data.labels import outcomes, positive_classes
+from stagewise.data.lateness import after_cutoff
 from stagewise.data.roles import attribute_columns, find_identifiers, names_a_person, undated_marks
 from stagewise.data.tables import Files, describe
 from stagewise.data.timeline import Timeline
-from stagewise.recipe import Recipe
+from stagewise.recipe import Recipe, Table
 
 logger = logging.getLogger(__name__)
 
+AnyTable = TypeVar("AnyTable", bound=Table)
+
 
 def resolve(timeline: Timeline, files: Files) -> Recipe:
-    """The recipe with its positive class, identifiers and late columns. Once it has `identifiers`, those are final."""
+    """The recipe with its positive class, identifiers, late columns and spellings. With `identifiers`, it is final."""
     recipe, people, label = timeline.recipe, timeline.roster.frame, timeline.recipe.label
     if label and label.column and label.below is None and (recipe.identifiers is None or not label.positive):
         positive = positive_classes(outcomes(recipe, label, people, files), label.positive)
@@ -37,22 +37,21 @@ def resolve(timeline: Timeline, files: Files) -> Recipe:
         logger.info("Rows with the same %r count as one person's, and stay in one fold.", persons[0])
         recipe = recipe.model_copy(update={"people": recipe.people.model_copy(update={"person": persons[0]})})
     marks = undated_marks(recipe, files)
-    if late := [column.name for column in attributes if column.name in marks or _after_cutoff(column, timeline)]:
+    if late := [column.name for column in attributes if column.name in marks or after_cutoff(column, timeline)]:
         logger.warning(
             "Not features, since they hold undated marks, or dates that may be after the cutoff: %s. "
             "If one is known in advance, list it under `known_in_time`.",
             listing(late),
         )
-    return recipe.model_copy(update={"identifiers": identifiers, "drop": [*recipe.drop, *late]})
+    found = {
+        "identifiers": identifiers,
+        "drop": [*recipe.drop, *late],
+        "people": _as_read(recipe.people, files),
+        "logs": {name: _as_read(log, files) for name, log in recipe.logs.items()},
+    }
+    return recipe.model_copy(update=found)
 
 
-def _after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
-    """A date such as the last login. Blanking its late values would not do: the blanks would tell the future."""
-    recipe = timeline.recipe
-    if column.dtype not in (pl.Date, pl.Datetime) or (first := timeline.cutoffs()[0]) is None:
-        return False
-    if not recipe.on_calendar:
-        return True  # nothing shows on which side of the cutoff it lies
-    cutoff = Clock(recipe).days(timeline.snapshots(first)[0], timeline.roster.start)
-    days = column.cast(pl.Date).cast(pl.Float64).to_numpy()
-    return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))
+def _as_read(table: AnyTable, files: Files) -> AnyTable:
+    written_as = dict(sorted((files.seen.get(table.file, {}) | table.written_as).items()))
+    return table.model_copy(update={"written_as": written_as, "join": [_as_read(join, files) for join in table.join]})

@@ -1,10 +1,12 @@
 """Which columns of the people table may be features."""
 
 import re
+from pathlib import Path
 
 import polars as pl
 
-from stagewise.data.columns import spelling
+from stagewise.data.inference import as_meant
+from stagewise.data.layout import spelling
 from stagewise.data.tables import Files
 from stagewise.recipe import Recipe
 
@@ -32,8 +34,8 @@ def find_identifiers(attributes: pl.DataFrame) -> list[str]:
 
 def undated_marks(recipe: Recipe, files: Files) -> set[str]:
     """The columns that reach the people table from a grade sheet, where they have no date."""
-    sheets = {log.file for log in recipe.logs.values() if log.marks} & {table.file for table in recipe.people.tables}
-    tables = [table for table in recipe.people.tables if table.file in sheets]
+    sheets = {path.resolve() for log in recipe.logs.values() if log.marks for path in files.paths(log)}
+    tables = [table for table in recipe.people.tables if sheets and sheets & {*map(Path.resolve, files.paths(table))}]
     return {name for table in tables for name in files.read(table).collect_schema()} - set(recipe.people.columns)
 
 
@@ -70,7 +72,10 @@ def _identifies(values: pl.Series) -> bool:
     if len(values) < _ENOUGH_ROWS:
         return False
     if not values.dtype.is_numeric():
-        return distinct > _NEARLY_ALL * len(values)
+        if (meant := as_meant(values).drop_nulls()).dtype == values.dtype:
+            return distinct > _NEARLY_ALL * len(values)
+        is_whole = meant.dtype.is_float() and (meant % 1 == 0).all()
+        return _identifies(meant.cast(pl.Int64, strict=False).drop_nulls() if is_whole else meant)
     # Whole numbers that never repeat are a counter if they fill their range or follow the rows; an amount does neither.
     if not values.dtype.is_integer() or distinct < len(values):
         return False

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.casting import as_number, as_text
-from stagewise.data.columns import comparable
 from stagewise.data.dataset import Schedule
 from stagewise.data.events import Rows, in_view
 from stagewise.data.logs import DAY, DUE, POSITION, WEIGHT, LogSource
+from stagewise.data.matching import loosely
 
 _COHORT, _CUTOFF = "__cohort", "__cutoff"
 
@@ -49,7 +49,7 @@ def _planned(source: LogSource, plan: pl.DataFrame, one_of_each: pl.DataFrame) -
     """The plan's work for each cohort, matched on those cohort columns that the plan has."""
     log, roster, position = source.log, source.roster, one_of_each[POSITION]
     shared = [name for name in source.clock.recipe.cohort_columns if name in plan.columns]
-    left, right = comparable(shared, roster.frame.schema, plan.schema)
+    left, right = ([loosely(name, table.schema[name]) for name in shared] for table in (roster.frame, plan))
     cohorts = roster.frame[position].select(*left, roster.start_column[position], *one_of_each)
     listed = plan.with_columns(right)
     work = cohorts.join(listed, on=shared) if shared else cohorts.join(listed, how="cross")

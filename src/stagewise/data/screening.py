@@ -6,6 +6,7 @@ import polars as pl
 from stagewise.arrays import Floats, Ints
 from stagewise.data.columns import encode, listing
 from stagewise.data.dataset import Dataset
+from stagewise.data.inference import as_meant
 from stagewise.data.roles import names_a_person, names_an_id
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
@@ -24,7 +25,7 @@ def screen(dataset: Dataset, recipe: Recipe) -> None:
             f"Of the {len(dataset):,} rows to learn from, {which} is at risk, and training needs both classes. "
             "Check --positive, or the recipe's `label` and `cutoff`."
         )
-    suspects = [column for column in dataset.attributes if column.name not in recipe.known_in_time]
+    suspects = [as_meant(column) for column in dataset.attributes if column.name not in recipe.known_in_time]
     if recipe.people.person_column is None:
         identifiers = [column for column in dataset.keys if column.name in (recipe.identifiers or ())]
         for column in [*identifiers, *suspects]:

@@ -24,6 +24,7 @@ from stagewise.recipe import Label
 logger = logging.getLogger(__name__)
 
 _BLANK_LABEL = "the label is blank"
+_LABELLED = "with a known outcome"
 _NO_START = "the cohort's start date is blank"
 
 
@@ -40,7 +41,7 @@ def labelled_rows(timeline: Timeline, files: Files, cutoff: Cutoff) -> Dataset:
     stated = from_column(outcomes(recipe, label, roster.frame, files), label) if label.column else np.zeros(len(roster))
     if cutoff is None:
         position = np.flatnonzero(~np.isnan(stated))
-        _account(Counter({_BLANK_LABEL: len(roster) - len(position)}), len(position), "learn from")
+        _account(Counter({_BLANK_LABEL: len(roster) - len(position)}), len(position), _LABELLED)
         return replace(table_dataset(recipe, roster, position), labels=stated[position].astype(np.int8))
 
     snapshots = timeline.snapshots(cutoff)
@@ -55,7 +56,7 @@ def labelled_rows(timeline: Timeline, files: Files, cutoff: Cutoff) -> Dataset:
         kept.append(_without(day, reasons))
         labels.append(_outcome_in_window(timeline, view, label, kept[-1]) if label.window else stated)
     rows = Rows(kept)
-    _account(counts, len(rows), f"learn from at cutoff {cutoff}")
+    _account(counts, len(rows), f"{_LABELLED} at cutoff {cutoff}")
     dataset = replace(view.dataset(rows), labels=np.array(labels)[rows.snapshot, rows.position].astype(np.int8))
     return _as_snapshots(dataset, rows, snapshots) if len(snapshots) > 1 else dataset
 
@@ -83,7 +84,8 @@ def rows_to_score(
     reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
     day = _without(day, reasons)
     if from_files and len(roster):
-        _account(Counter({reason: int(who.sum()) for reason, who in reasons.items()}), np.isfinite(day).sum(), "score")
+        counts = Counter({reason: int(who.sum()) for reason, who in reasons.items()})
+        _account(counts, np.isfinite(day).sum(), "present")
     used = np.unique(chosen[~np.isnan(day)]).tolist()
     return Scoring(
         parts=[(index, view.dataset(Rows([np.where(chosen == index, day, np.nan)]))) for index in used],
@@ -119,13 +121,13 @@ def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
     return np.where(np.logical_or.reduce(list(reasons.values())), np.nan, day)
 
 
-def _account(left_out: Counter[str], kept: int, purpose: str) -> None:
+def _account(left_out: Counter[str], kept: int, who: str) -> None:
     """Say who was left out. If that is everybody, it is an error."""
     reasons = [(reason, f"{count:,} ({reason})") for reason, count in left_out.items() if count]
     if not kept:
         why = f"Left out: {', '.join(text for _, text in reasons)}." if reasons else "The people table has no rows."
-        raise StagewiseError(f"There is nobody to {purpose}. {why}")
+        raise StagewiseError(f"There is nobody {who}. {why}")
     if reasons:
         expected = all(reason.startswith("had ") for reason, _ in reasons)
-        message = f"{kept:,} rows to {purpose}. Left out: {', '.join(text for _, text in reasons)}."
+        message = f"{kept:,} rows {who}. Left out: {', '.join(text for _, text in reasons)}."
         logger.log(logging.INFO if expected else logging.WARNING, message)

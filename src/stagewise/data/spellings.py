@@ -1,6 +1,7 @@
 """How text spells blanks, booleans, numbers and dates. A parser gives null where the text does not fit."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -55,6 +56,11 @@ def tidy_value(text: str) -> str | None:
     """`tidy` for one value."""
     stripped = text.strip()
     return None if stripped in BLANKS else stripped
+
+
+def folded(text: str) -> str:
+    """Equal for names that differ only in letter case, spaces or the way that Unicode composes a letter."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _whole(pattern: str) -> re.Pattern[str]:

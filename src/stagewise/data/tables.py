@@ -1,28 +1,40 @@
 """The tables that a recipe describes, as lazy frames: found, read, joined and filtered."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from stagewise.data.casting import as_number, as_text
 from stagewise.data.columns import comparable, listing, require, respell
+from stagewise.data.habits import Habits
+from stagewise.data.matching import refuse_near_misses
+from stagewise.data.notation import Form
 from stagewise.data.reading import find_file, scan_table, stem
 from stagewise.errors import StagewiseError
-from stagewise.recipe import Join, Table
+from stagewise.recipe import Join, Recipe, Table
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Files:
-    """Where a recipe's files are. `names` are the columns that it mentions, which a file may spell in any case."""
+    """Where a recipe's files are."""
 
     folder: Path
-    names: Sequence[str]
+    recipe: Recipe
     given: Mapping[str | None, Path] = field(default_factory=dict)  # a file that stands for one of the recipe's
+    seen: dict[str | None, dict[str, Form]] = field(default_factory=dict)  # how each file read so far is written
+
+    def paths(self, table: Table) -> list[Path]:
+        if table.file in self.given:
+            return [self.given[table.file]]
+        return find_file(self.folder, table.file) if table.file else []
+
+    def habits(self, table: Table) -> Habits:
+        return replace(Habits.of_file(self.recipe, table), seen=self.seen.setdefault(table.file, {}))
 
     def load(self, table: Table, repetitive: Collection[str] = ()) -> pl.LazyFrame:
         """Text in the `repetitive` columns becomes categories at once, which halves the time of a join."""
@@ -32,7 +44,7 @@ class Files:
 
     def read(self, table: Table, repetitive: Collection[str] = ()) -> pl.LazyFrame:
         """The table's own files, before any join."""
-        paths = [self.given[table.file]] if table.file in self.given else find_file(self.folder, str(table.file))
+        paths = self.paths(table)
         if len(paths) == 1:
             return self._read_file(paths[0], table, repetitive)
         # One file's numbers can join another's text, but not its categories.
@@ -56,7 +68,7 @@ class Files:
         return frame
 
     def _read_file(self, path: Path, table: Table, repetitive: Collection[str]) -> pl.LazyFrame:
-        frame = respell(scan_table(path, table.header, table.day_first, repetitive), self.names)
+        frame = respell(scan_table(path, table.header, self.habits(table), repetitive), self.recipe.columns)
         if table.file_name_as:
             frame = frame.with_columns(pl.lit(stem(path)).alias(table.file_name_as))
         if table.rename:
@@ -93,13 +105,17 @@ def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool
             f"{listing(by)} with different values. Name all the columns that identify a row under `by`, "
             "or describe a table of events under `logs`."
         )
-    if check and not (keys := frame.select(left).collect()).is_empty():
-        _count_unmatched(keys, rows, join.file)
+    # A log is too long to check as a matter of course, but numbers against text is the mark of lost zeros.
+    if check or any(own[name].is_numeric() != theirs[name].is_numeric() for name in by):
+        keys = (frame.select(left) if check else frame.select(by).unique().select(left)).collect(engine="streaming")
+        unmatched = keys.join(rows, on=by, how="anti")
+        refuse_near_misses(unmatched, rows, join.file, "the table that it joins")
+        if check and keys.height:
+            _count_unmatched(unmatched.height, keys, join.file)
     return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
 
 
-def _count_unmatched(keys: pl.DataFrame, lookup: pl.DataFrame, file: str) -> None:
-    unmatched = keys.join(lookup, on=keys.columns, how="anti").height
+def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:
     if unmatched == keys.height:
         raise StagewiseError(
             f"No row of {file} matches anyone by {listing(keys.columns)}. Check that both tables hold the same ids, "

@@ -7,6 +7,7 @@ import numpy as np
 
 from stagewise.arrays import Floats
 from stagewise.data.dataset import Coded
+from stagewise.data.spellings import folded
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_OF = {name: month for month, name in enumerate(_MONTHS)} | {"win": 0, "spr": 2, "sum": 5, "aut": 8, "fal": 8}
@@ -18,9 +19,11 @@ def in_order(terms: Coded, stated: Sequence[str], start: Floats | None) -> Coded
     if start is not None:
         np.fmin.at(first, terms.codes, start)
 
+    places = {folded(name): place for place, name in enumerate(stated)}
+
     def place(code: int) -> tuple[object, ...]:
         name = terms.levels[code]
-        return stated.index(name) if name in stated else len(stated), first[code], _place_by_name(name)
+        return places.get(folded(name), len(stated)), first[code], _place_by_name(name)
 
     order = sorted(range(len(terms.levels)), key=place)
     return Coded(np.append(np.argsort(order), -1)[terms.codes], [terms.levels[code] for code in order])

@@ -12,6 +12,7 @@ from stagewise.arrays import Floats
 from stagewise.data.clock import Clock, date_of, day_of
 from stagewise.data.coverage import GRACE_DAYS, SMALLEST_COHORT
 from stagewise.data.dataset import Cutoff
+from stagewise.data.ending import last_usual_day
 from stagewise.data.logs import LogSource
 from stagewise.data.people import Roster
 from stagewise.errors import StagewiseError
@@ -39,7 +40,7 @@ class Timeline:
         if self.logs:
             end = self.activity.span.last_complete_day
         else:
-            end = np.fmax.reduce([*self.roster.joined, *self.roster.left], initial=np.nan)
+            end = last_usual_day(np.append(self.roster.joined, self.roster.left), Clock(self.recipe).latest_possible())
         if np.isnan(end):
             raise StagewiseError(
                 "The data has no dated event of anyone in the people table, so there is no telling how far it goes. "

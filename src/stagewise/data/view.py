@@ -76,7 +76,7 @@ class View:
             tenure=tenure,
             weekday=(rows.day + 3) % 7 if recipe.on_calendar else None,  # 1970 began on a Thursday
             logs=logs,
-            elsewhere=elsewhere_at(self.circles, roster, self.entries.values(), rows, seen) if self.circles else None,
+            elsewhere=elsewhere_at(self.circles, roster, self.entries.values(), rows, recipe) if self.circles else None,
             last_day=pl.Series("last_day", rows.day).cast(pl.Date) if recipe.dated else offsets,
         )
 

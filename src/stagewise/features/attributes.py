@@ -2,7 +2,6 @@
 
 import logging
 import math
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from stagewise.arrays import Floats
 from stagewise.data.casting import as_datetime, moments_in, numbers_in, text_of
 from stagewise.data.inference import infer
 from stagewise.data.reading import match_columns
-from stagewise.data.spellings import MICROSECONDS_A_DAY, tidied
+from stagewise.data.spellings import MICROSECONDS_A_DAY, folded, tidied
 from stagewise.errors import StagewiseError
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
@@ -182,7 +181,7 @@ def _identity(value: object) -> str | None:
         return None
     if "." in text and text.replace(".", "", 1).removeprefix("-").isdecimal():
         return repr(float(text))
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded(text)
 
 
 def _numbers(values: pl.Series) -> Floats:

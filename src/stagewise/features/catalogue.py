@@ -16,7 +16,7 @@ from stagewise.features.digest import Digest
 from stagewise.features.feature import Feature, ratio
 from stagewise.features.groups import Groups
 from stagewise.features.items import Visits, breadth_topic, pace_topic
-from stagewise.features.layout import Layout, places, positions
+from stagewise.features.layout import Layout, places, positions, positions_by_name
 from stagewise.storage import stored
 
 
@@ -38,7 +38,7 @@ class Catalogue:
         used_cohort, used_item, users, first_sum = _uses(digest, cohorts, index)
         # Where there are no cohorts, all work is everyone's.
         elsewhere = 0 if cohorts.names == [NO_COHORT] else cohorts.pooled
-        due_cohort = positions(schedule.cohort, cohorts.place, elsewhere)[:-1]
+        due_cohort = positions_by_name(schedule.cohort, cohorts.place, elsewhere)[:-1]
         is_ours = due_cohort != cohorts.pooled
         due_items = [item for item, ours in zip(schedule.item, is_ours, strict=True) if ours]
         items = sorted({levels[code] for code in np.unique(used_item)}.union(due_items))

@@ -12,7 +12,7 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
 from stagewise.data.threads import in_threads
 from stagewise.features.groups import Groups
-from stagewise.features.layout import places, positions
+from stagewise.features.layout import folded_places, positions_by_name
 from stagewise.storage import stored
 
 MIN_PEERS = 5  # the statistics of fewer people are mostly noise, and all but name them
@@ -51,19 +51,19 @@ class Cohorts:
     @classmethod
     def of(cls, cohorts: Coded, counted: Mask) -> Self:
         names = names_in(cohorts)
-        index = positions(cohorts.levels, places(names), len(names))[cohorts.codes[counted]]
+        index = positions_by_name(cohorts.levels, folded_places(names), len(names))[cohorts.codes[counted]]
         return cls(names, np.append(np.bincount(index, minlength=len(names)), len(index)))
 
     @cached_property
     def place(self) -> dict[str, int]:
-        return places(self.names)
+        return folded_places(self.names)
 
     @property
     def pooled(self) -> int:
         return len(self.names)
 
     def index(self, cohorts: Coded) -> Ints:
-        return positions(cohorts.levels, self.place, self.pooled)[cohorts.codes]
+        return positions_by_name(cohorts.levels, self.place, self.pooled)[cohorts.codes]
 
     def tabulate(self, summary: Callable[..., Any], measures: Sequence[NDArray] | NDArray, index: Ints) -> Floats:
         """Cohorts by measures: what `summary` makes of each cohort's values, which it gets as measures by rows.

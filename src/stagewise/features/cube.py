@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Events
 from stagewise.features.groups import Groups
-from stagewise.features.layout import Layout, places, positions
+from stagewise.features.layout import Layout, folded_places, positions_by_name
 
 CELLS_PER_BLOCK = 1 << 20
 
@@ -84,7 +84,7 @@ def cubes(layout: Layout, events: Events, rows: int) -> Iterator[Cube]:
     """Cubes that cover the rows in order. There is always at least one."""
     size = max(CELLS_PER_BLOCK // (layout.days * (len(layout.types) + 1)), 1)
     type_of_code = {
-        column: positions(events.kinds[column].levels, places(levels), otherwise=len(levels))
+        column: positions_by_name(events.kinds[column].levels, folded_places(levels), otherwise=len(levels))
         for column, levels in layout.kinds.items()
     }
     starts = range(0, max(rows, 1), size)

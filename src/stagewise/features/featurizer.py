@@ -9,6 +9,7 @@ import numpy as np
 
 from stagewise.arrays import Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
+from stagewise.data.spellings import folded
 from stagewise.errors import StagewiseError
 from stagewise.features import person
 from stagewise.features.attributes import Attributes
@@ -68,7 +69,7 @@ class Featurizer:
     """A row's features depend on this state and on that person's data, never on who else is scored."""
 
     gauge: Gauge
-    references: list[Reference]  # from training, then one from each refresh; the first that knows a cohort serves it
+    references: list[Reference]  # training's, then refreshes', newest first; the first that knows a cohort serves it
     item_matrix: ItemMatrix
     columns: tuple[Column, ...]
 
@@ -98,14 +99,14 @@ class Featurizer:
             )
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
         for reference, rows, index in self._served(measured.cohorts):
-            np.copyto(values, reference.compare(measured, index), where=rows[:, None])
+            np.copyto(values, reference.compare(measured, index, self.columns), where=rows[:, None])
             for norms, digest in zip(reference.norms, measured.logs, strict=True):
                 norms.warn_of_vanished_types(digest, index[rows])
         return Matrix(values, self.columns, self.item_matrix.transform(measured.logs))
 
     def refresh(self, dataset: Dataset) -> Self:
-        """With statistics for the data set's new cohorts. Nothing changes for the cohorts already known."""
-        if not self.unknown_cohorts(dataset):
+        """With this data set's statistics for each cohort that training did not see. Itself if it has them already."""
+        if self.familiar(dataset).all():
             return self
         if len(dataset) < MIN_PEERS:
             raise StagewiseError(
@@ -113,11 +114,18 @@ class Featurizer:
                 "Refresh with the whole term's export."
             )
         reference, _ = Reference.fit(self.gauge.measure(dataset), dataset.periods)
-        return replace(self, references=[*self.references, reference])
+        trained, *earlier = self.references
+        covered = {*trained.cohorts.place, *reference.cohorts.place}
+        needed = [each for each in earlier if not covered.issuperset(each.cohorts.place)]
+        refreshed = replace(self, references=[trained, reference, *needed])
+        if self.unknown_cohorts(dataset):
+            return refreshed
+        old, new = (each.transform(dataset).values for each in (self, refreshed))
+        return self if np.allclose(old, new, equal_nan=True) else refreshed
 
     def unknown_cohorts(self, dataset: Dataset) -> list[str]:
         names = names_in(cohorts_of(dataset))
-        return [name for name in names if not any(name in each.cohorts.place for each in self.references)]
+        return [name for name in names if not any(folded(name) in each.cohorts.place for each in self.references)]
 
     def familiar(self, dataset: Dataset) -> Mask:
         """The rows whose cohort, and so its items, was seen in training: only there can `Matrix.items` be trusted."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from stagewise.arrays import Ints
 from stagewise.data.dataset import Coded, Events
+from stagewise.data.spellings import folded
 from stagewise.storage import stored
 
 MAX_DAYS = 371
@@ -97,6 +98,15 @@ def positions(levels: list[str], known: dict[str, int], otherwise: int) -> Ints:
 
 def places(names: list[str]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
+
+
+def positions_by_name(levels: list[str], known: dict[str, int], otherwise: int) -> Ints:
+    """`positions` among `folded_places`, for names that another export may write in another letter case."""
+    return positions(list(map(folded, levels)), known, otherwise)
+
+
+def folded_places(names: list[str]) -> dict[str, int]:
+    return places(list(map(folded, names)))
 
 
 def _commonest(coded: Coded, limit: int) -> list[str]:

@@ -9,12 +9,13 @@ import numpy as np
 from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
 from stagewise.data.threads import in_threads
+from stagewise.errors import StagewiseError
 from stagewise.features.cohorts import Cohorts, earliest_rows
 from stagewise.features.digest import Digest, filed
 from stagewise.features.feature import Feature, Form, Topic, describe, row_blocks, stack
-from stagewise.features.matrix import Matrix
+from stagewise.features.matrix import Column, Matrix
 from stagewise.features.norms import Norms
-from stagewise.features.standing import Standing
+from stagewise.features.standing import Standing, labels_from
 from stagewise.storage import stored
 
 
@@ -51,8 +52,15 @@ class Reference:
         typical = _typical(measured.attributes, features, cohorts, index)
         return cls(cohorts, norms, standing, typical), Matrix(values, columns)
 
-    def compare(self, measured: Measured, index: Ints) -> Floats:
-        features = list(self.standing.compare(_gather(measured, self.cohorts, self.norms, index), index))
+    def compare(self, measured: Measured, index: Ints, columns: Sequence[Column]) -> Floats:
+        features = _gather(measured, self.cohorts, self.norms, index)
+        labels = [column.label for column in measured.attributes.columns] + labels_from(features)
+        if labels != [column.label for column in columns]:
+            raise StagewiseError(
+                "This model was trained on other features than this version of Stagewise makes. "
+                "Train it again, or score with the version that trained it."
+            )
+        features = list(self.standing.compare(features, index))
         values = _assemble(measured.attributes, features)
         unknown = index == self.cohorts.pooled
         if unknown.any():

@@ -14,6 +14,8 @@ from stagewise.features.feature import GRADEBOOK, Feature, Form, ratio, row_bloc
 from stagewise.features.groups import KNOTS, Quantiles, knots
 from stagewise.storage import stored
 
+_RANK, _DISTANCE = "{}, rank in the cohort", "{}, in standard deviations from the cohort's mean"
+
 
 @stored("standing")
 @dataclass(frozen=True)
@@ -50,12 +52,21 @@ class Standing:
         in_threads(fill, row_blocks(len(index)), table.size)
         for each, ranks in zip(features, table, strict=True):
             feature_set = GRADEBOOK if each.feature_set == GRADEBOOK else "cohort"
-            yield each._replace(label=f"{each.label}, rank in the cohort", values=ranks, feature_set=feature_set)
+            yield each._replace(label=_RANK.format(each.label), values=ranks, feature_set=feature_set)
 
     def _distances(self, features: list[Feature], index: Ints) -> Iterator[Feature]:
         table = ratio(stack(features, slice(None)) - self.mean[index].T, self.deviation[index].T, 0)
         for each, distances in zip(features, table.astype(np.float32), strict=True):
-            yield each._replace(label=f"{each.label}, in standard deviations from the cohort's mean", values=distances)
+            yield each._replace(label=_DISTANCE.format(each.label), values=distances)
+
+
+def labels_from(features: Sequence[Feature]) -> list[str]:
+    """The labels of what `Standing.compare` makes of these features."""
+    return [
+        *(each.label for each in features if each.form is not Form.STANDARDISED),
+        *(_RANK.format(each.label) for each in _in(Form.RANKED, features)),
+        *(_DISTANCE.format(each.label) for each in _in(Form.STANDARDISED, features)),
+    ]
 
 
 def _in(form: Form, features: Sequence[Feature]) -> list[Feature]:

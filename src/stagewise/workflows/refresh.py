@@ -13,7 +13,7 @@ from stagewise.workflows.settings import Data
 
 
 def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Registration | None:
-    """None if the model knows every cohort already. Scores in those that it knew never change."""
+    """None if the model has these statistics already. Scores in the cohorts that it was trained on never change."""
     day = parse_day(as_of) if as_of else None
     with opened_store() as store:
         version = registry.find(store, reference)
@@ -32,9 +32,8 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Re
 
 
 def _with_cohorts_of(people: Dataset, predictor: Predictor) -> Predictor:
-    if not people.logs or not (new := predictor.featurizer.unknown_cohorts(people)):
+    if not people.logs or (featurizer := predictor.featurizer.refresh(people)) is predictor.featurizer:
         return predictor
     # Under a key of its own, so that no later blend, which lacks these statistics, takes its place unasked.
-    return replace(
-        predictor, featurizer=predictor.featurizer.refresh(people), pool_key=fingerprint(predictor.pool_key, new)
-    )
+    pool_key = fingerprint(predictor.pool_key, featurizer.transform(people).values)
+    return replace(predictor, featurizer=featurizer, pool_key=pool_key)

@@ -1,0 +1,239 @@
+"""Exports with the slips of real ones: each gives what the tidy export gives, or is refused by name."""
+
+import logging
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stagewise.config import override, read_document
+from stagewise.data.export import Export
+from stagewise.data.reading import read_table
+from stagewise.data.screening import screen
+from stagewise.errors import StagewiseError
+from stagewise.features.featurizer import Featurizer
+from stagewise.recipe import Recipe
+
+START, SIZE = pd.Timestamp("2024-01-15"), 120
+RNG = np.random.default_rng(0)
+FAILS, WHO = RNG.random(SIZE) < 0.4, RNG.integers(0, SIZE, 3000)
+PEOPLE = pd.DataFrame({"id": [f"{number:04d}" for number in range(940, 940 + SIZE)], "course": ["Año", "Bio"] * 60})
+PEOPLE = PEOPLE.assign(start=START, age=RNG.integers(18, 40, SIZE), result=np.where(FAILS, "Fail", "Pass"))
+LOG = PEOPLE.loc[WHO, ["id", "course"]].assign(
+    time=START + pd.to_timedelta(RNG.integers(0, 100, len(WHO)), "D"),
+    kind=RNG.choice(["vidéo", "quiz"], len(WHO)),
+    item=RNG.choice(["1.1", "1.10", "2.1"], len(WHO)),
+)
+LAST_LOGIN = pd.Series(START + pd.to_timedelta(RNG.integers(20, 100, SIZE), "D"))
+SECONDS = (LAST_LOGIN - pd.Timestamp(0)).dt.total_seconds().astype(int)
+COURSE = {
+    "name": "course",
+    "people": {"file": "people", "key": ["id", "course"], "cohort": "course", "starts_at": "start"},
+    "label": {"column": "result", "positive": "Fail"},
+    "cutoff": 27,
+    "logs": {"log": {"file": "log", "time": "time", "event": "kind", "object": "item"}},
+}
+CHURN = {"people": {"file": "people", "key": "id"}, "label": {"inactive_for": 14}, "cutoff": "latest"}
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def opened(changes=(), recipe=None, **tables):
+        for name, table in ({"people": PEOPLE, "log": LOG} | tables).items():
+            table.to_csv(tmp_path / f"{name}.csv", index=False)
+        return Export.open(recipe or Recipe.parse(override(COURSE, dict(changes))), tmp_path)
+
+    return opened
+
+
+def features(export):
+    return Featurizer.fit(export.labelled(27))[1].values
+
+
+def scored(export):
+    return export.present(export.cutoffs()).parts[0][1]
+
+
+def stored(recipe):
+    return Recipe.parse(recipe.model_dump(mode="json", by_alias=True, exclude_defaults=True))
+
+
+@pytest.mark.parametrize(
+    "last_login",
+    [
+        LAST_LOGIN.dt.strftime("%Y-%m-%d").mask(LAST_LOGIN.index < 1, "Never"),
+        LAST_LOGIN.dt.strftime("%d/%m/%Y").mask(LAST_LOGIN.index < 70, "Never"),
+        SECONDS.mask(SECONDS.index < 30, 0),
+        (1000 * SECONDS).astype(str).mask(SECONDS.index < 30, "Never"),
+        LAST_LOGIN.dt.strftime("%Y%m%d"),
+    ],
+    ids=["one word", "mostly words", "seconds", "milliseconds and words", "20240301"],
+)
+def test_a_late_date_is_no_attribute_however_it_is_written(opened, last_login):
+    assert "seen" not in opened(people=PEOPLE.assign(seen=last_login)).labelled(27).attributes.columns
+
+
+def test_amounts_codes_and_early_dates_stay_attributes(opened):
+    rng = np.random.default_rng(1)
+    fair = {
+        "turnover": rng.integers(10**9, 2 * 10**9, SIZE),
+        "price": rng.integers(20_000_000, 20_500_000, SIZE),
+        "branch": 1_800_000_000 + rng.integers(0, 9, SIZE),
+        "applied": SECONDS - 200 * 86_400,
+        "income": ["unknown", *rng.uniform(1000, 9000, SIZE - 1).round(2)],
+    }
+    serial = ["unknown", *range(SIZE - 1)]
+    attributes = opened(people=PEOPLE.assign(**fair, serial=serial)).labelled(27).attributes
+    assert attributes.columns == ["course", "age", *fair]
+
+
+def test_a_stray_word_does_not_hide_a_giveaway(opened):
+    export = opened(people=PEOPLE.assign(total=["absent", *(50 * FAILS + np.linspace(0, 40, SIZE))[1:]]))
+    with pytest.raises(StagewiseError, match="'total' all but gives the label away"):
+        screen(export.labelled(27), export.resolved())
+
+
+@pytest.mark.parametrize("name", ["sheet", "sheet.csv", "./SHEET", "she*"])
+def test_undated_marks_are_no_attributes_however_their_file_is_named(opened, name):
+    sheet = PEOPLE[["id", "course"]].assign(quiz=PEOPLE.age, final=PEOPLE.age * 2)
+    changes = {"people.join": [name], "logs.sheet": {"file": "sheet", "marks": {"quiz": 10}}}
+    assert opened(changes, sheet=sheet).labelled(27).attributes.columns == ["course", "age"]
+
+
+@pytest.mark.parametrize("changes", [{}, {"people.starts_at": None, "people.term": "start", "cutoff": "2024-02-11"}])
+def test_a_retake_is_unknown_until_it_begins(opened, changes):
+    retakes = PEOPLE[FAILS].assign(course="Bio again", start=pd.Timestamp("2024-09-01"))
+    parallel = PEOPLE[:3].assign(course="Art")
+    people = pd.concat([PEOPLE, retakes, parallel]).assign(joined="2024-01-01")
+    export = opened({"people.joined_at": "joined"} | changes, people=people)
+    assert export.labelled(*export.cutoffs()).elsewhere.enrolments[:SIZE].tolist() == [1] * 3 + [0] * (SIZE - 3)
+
+
+def test_keys_that_match_only_in_part_are_refused(opened):
+    with pytest.raises(StagewiseError, match="'log' and the people table write 'id' in two ways: 60 id"):
+        opened(log=LOG.astype({"id": int})).labelled(27)
+    with pytest.raises(StagewiseError, match="write 'course' in two ways"):
+        opened(log=LOG.assign(course=LOG.course.mask(WHO < 9, LOG.course.str.lower()))).labelled(27)
+    with pytest.raises(StagewiseError, match=r"extra and .* write 'id' in two ways"):
+        opened({"people.join": "extra"}, extra=PEOPLE[["id"]].astype(int).assign(credits=60))
+    with_staff = pd.concat([LOG, LOG[:50].assign(id="tutor")])
+    np.testing.assert_array_equal(features(opened(log=with_staff)), features(opened()))
+
+
+def test_ids_are_never_decimals(opened):
+    names = {old: f"{place + 1}E3" for place, old in enumerate(PEOPLE.id)}
+    dataset = opened(people=PEOPLE.replace({"id": names}), log=LOG.replace({"id": names})).labelled(27)
+    assert (dataset.keys["id"][0], dataset.logs["log"].item.levels) == ("1E3", ["1.1", "1.10", "2.1"])
+    later = pd.concat([LOG, LOG[:1].assign(item="exam", time=START + pd.Timedelta(days=60))])
+    np.testing.assert_array_equal(features(opened(log=later)), features(opened()))
+    whole = opened(people=PEOPLE.astype({"id": int}), log=LOG.astype({"id": float}))
+    np.testing.assert_array_equal(features(whole), features(opened()))
+
+
+def test_event_types_and_cohorts_are_one_in_any_case_or_composition(opened, caplog):
+    def shouted(column):
+        return column.map(lambda text: unicodedata.normalize("NFD", text.upper()))
+
+    featurizer, matrix = Featurizer.fit(opened().labelled(27))
+    people = PEOPLE.assign(course=PEOPLE.course.mask(PEOPLE.index < 40, shouted(PEOPLE.course)))
+    kinds = LOG.kind.mask(WHO % 2 == 0, shouted(LOG.kind)).replace("quiz", "TEST")
+    log = LOG.assign(course=people.course[WHO], kind=kinds)
+    untidy = opened({"logs.log.same_as": {"Test": "quiz"}}, people=people, log=log).labelled(27)
+    np.testing.assert_array_equal(featurizer.transform(untidy).values, matrix.values)
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+@pytest.mark.parametrize("strays", [["2024-06-07"], ["2024-05-20", "2099-01-01"], ["9999-12-31"] * 40])
+def test_stray_dates_do_not_set_the_present(opened, strays, caplog):
+    log = pd.concat([LOG.astype({"time": str}), LOG[: len(strays)].assign(time=strays)])
+    assert opened(CHURN, log=log).cutoffs() == opened(CHURN).cutoffs()
+    assert "long after all others" in caplog.text
+
+
+def test_a_few_people_who_go_on_do_set_the_present(opened):
+    later = LOG[:1].merge(pd.Series(pd.date_range("2024-06-01", "2024-06-20"), name="day"), how="cross")
+    export = opened(CHURN, log=pd.concat([LOG, later.assign(time=later.day).drop(columns="day")]))
+    assert str(*export.cutoffs()) == "2024-06-06"
+
+
+def test_stray_dates_do_not_hide_a_log_that_ends_early(opened):
+    strays = LOG.drop_duplicates("course").assign(time=pd.Timestamp("2099-01-01"))
+    with pytest.raises(StagewiseError, match="ends well before the cutoff"):
+        opened(log=pd.concat([LOG[LOG.time < "2024-01-30"], strays])).labelled(27)
+
+
+def test_placeholder_and_scheduled_leaving_dates_do_not_set_the_present(opened):
+    changes = CHURN | {
+        "people.joined_at": "start",
+        "people.left_at": "left",
+        "label": {"leaves_within": 14},
+        "logs": {},
+    }
+    left = LAST_LOGIN.astype(str).where(FAILS)
+    scheduled = left.mask(left.index == FAILS.argmin(), "2024-12-31")
+    found = [
+        opened(changes, people=PEOPLE.assign(left=each)).cutoffs()
+        for each in (left, left.fillna("9999-12-31"), scheduled)
+    ]
+    assert found == [[(LAST_LOGIN[FAILS].max() - pd.Timedelta(days=14)).date()]] * 3
+
+
+def test_a_row_means_the_same_alone_as_in_training(tmp_path):
+    table = pd.DataFrame(
+        {
+            "band": ["10%", "25%", "no discount", "1,000", "Jan 5, 2024", "other"],
+            "fee": ["1,500", "12,5", "2,250", "7,25", "3,125", "1,001"],
+            "enrolled": ["03/11/2024", "25/11/2024", "01/02/2024", "02/01/2024", "05/06/2024", "30/06/2024"],
+            "left": [0, 1] * 3,
+        }
+    )
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    export = Export.open(Recipe.parse({"name": "table", "label": {"column": "left"}}), path)
+    recipe, (featurizer, matrix) = stored(export.resolved()), Featurizer.fit(export.labelled(None))
+    words = pd.DataFrame([dict.fromkeys(table, "unknown")])
+    for row in range(len(table)):
+        for sent in (table[row : row + 1], pd.concat([table[row : row + 1], words])):
+            sent.to_csv(path, index=False)
+            for asked in (Export.open(recipe, path), Export.open(recipe, sent), Export.from_request(recipe, sent)):
+                np.testing.assert_array_equal(featurizer.transform(scored(asked)).values[0], matrix.values[row])
+
+
+def test_training_settles_the_day_order_of_a_log_that_cannot_tell(opened):
+    recipe = stored(opened(log=LOG.assign(time=LOG.time.dt.strftime("%d/%m/%Y"))).resolved())
+    person, event = PEOPLE[:1].astype({"start": str}), LOG.loc[[0]][:1].assign(time="03/02/2024")
+    request = Export.from_request(recipe, person.assign(log=[event.to_dict("records")]))
+    for export in (opened(recipe=recipe, people=person, log=event), request):
+        assert scored(export).logs["log"].age.tolist() == [8]
+    resaved = pd.concat([event.assign(time="02/03/2024"), event.assign(time="01/30/2024")])
+    assert scored(opened(recipe=recipe, people=person, log=resaved)).logs["log"].age.tolist() == [8, 12]
+
+
+def test_a_blank_row_of_a_plain_table_keeps_its_place(tmp_path):
+    (path := tmp_path / "table.csv").write_text("age,mode\n19,day\n,\n\n23,evening\n,\n")
+    recipe = Recipe.parse({"name": "table", "identifiers": []})
+    for source in (path, pd.read_csv(path)[:3]):
+        assert scored(Export.open(recipe, source)).attributes["age"].to_list() == [19, None, 23]
+
+
+@pytest.mark.parametrize(("slip", "warned"), [("Fail.", True), ("Failed", True), ("Merit", False)])
+def test_a_label_that_is_nearly_the_positive_one_is_named(opened, caplog, slip, warned):
+    opened(people=PEOPLE.assign(result=PEOPLE.result.mask(PEOPLE.index < 3, slip))).labelled(27)
+    assert (f"is {slip!r} in 3 rows" in caplog.text) == warned
+
+
+def test_a_recipe_with_logs_refuses_a_data_frame():
+    with pytest.raises(StagewiseError, match="has logs, so its data is a folder or a file"):
+        Export.open(Recipe.parse(COURSE), LOG)
+
+
+@pytest.mark.parametrize(
+    ("word", "encodings"),
+    [("niño", "utf-8 cp1252 utf-16"), ("créée", "cp1252"), ("🎓", "utf-8 utf-8-sig"), ("тест", "utf-8 cp1251")],
+)
+def test_recipes_and_tables_are_decoded_alike(tmp_path, word, encodings):
+    for encoding in encodings.split():
+        (tmp_path / "recipe.yaml").write_text(f"name: {word}\n", encoding)
+        (tmp_path / "table.csv").write_text(f"name,age\n{word},19\n", encoding)
+        assert read_document(tmp_path / "recipe.yaml", "recipe") == {"name": word}
+        assert read_table(tmp_path / "table.csv")["name"].item() == word
