@@ -233,8 +233,8 @@ def test_a_cohort_without_its_log_is_named_and_not_scored(tmp_path, log, lost):
 @pytest.mark.parametrize(
     ("table", "change", "message"),
     [
-        ("clicks", lambda t: t.filter(pl.col("day") < 10), "nobody with a known outcome.*ends well before"),
-        ("clicks", lambda t: t.clear(), "nobody with a known outcome.*is absent"),
+        ("clicks", lambda t: t.filter(pl.col("day") < 10), "Everybody is left out.*ends well before"),
+        ("clicks", lambda t: t.clear(), "Everybody is left out.*is absent"),
         ("clicks", lambda t: t.with_columns(pl.col("student_id") + 100), "None of the events"),
         ("clicks", lambda t: t.rename({"activity": "activty"}), "no column 'activity'.*Did you mean 'activty'"),
         ("clicks", lambda t: t.with_columns(day=OPENED), "'day' is a date, but the cutoff is a day number"),

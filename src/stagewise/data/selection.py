@@ -121,13 +121,13 @@ def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
     return np.where(np.logical_or.reduce(list(reasons.values())), np.nan, day)
 
 
-def _account(left_out: Counter[str], kept: int, who: str) -> None:
+def _account(left_out: Counter[str], kept: int, which: str) -> None:
     """Say who was left out. If that is everybody, it is an error."""
     reasons = [(reason, f"{count:,} ({reason})") for reason, count in left_out.items() if count]
     if not kept:
-        why = f"Left out: {', '.join(text for _, text in reasons)}." if reasons else "The people table has no rows."
-        raise StagewiseError(f"There is nobody {who}. {why}")
+        why = f"Everybody is left out: {', '.join(text for _, text in reasons)}."
+        raise StagewiseError(why if reasons else "The people table has no rows.")
     if reasons:
         expected = all(reason.startswith("had ") for reason, _ in reasons)
-        message = f"{kept:,} rows {who}. Left out: {', '.join(text for _, text in reasons)}."
+        message = f"{kept:,} rows {which}. Left out: {', '.join(text for _, text in reasons)}."
         logger.log(logging.INFO if expected else logging.WARNING, message)
