@@ -53,6 +53,8 @@ def malformed(row: dict) -> list[Request]:
         Request("missing column", records({k: v for k, v in row.items() if k != "visits"}), names="visits"),
         Request("misspelt column", whole.replace('"plan"', '"pln"'), names="plan"),
         Request("no known column", records({"other": 1}), names="age"),
+        Request("word for a number", records(row | {"age": "thirty"}), names="age"),
+        Request("word for a date", records(row, row | {"joined": "last spring"}), names="joined"),
         Request("list for a number", records(row | {"age": [1, 2]}), names="age"),
         Request("object for a number", records(row | {"visits": {"a": 1}}), names="visits"),
         Request("object for a category", records(row | {"plan": {"a": 1}}), names="plan"),
@@ -80,7 +82,6 @@ def malformed(row: dict) -> list[Request]:
 def requests(count: int) -> list[Request]:
     trained, people = fit(customers(2_000)), customers(500, seed=1).drop(columns="left")
     risks = predict(trained.scorer, people, ListOptions()).table["risk"].to_list()
-    ageless = predict(trained.scorer, people.assign(age=None), ListOptions()).table["risk"].to_list()
     rows, chance, made = json.loads(people.to_json(orient="records")), random.Random(0), []
     for number in range(count):
         start = chance.randrange(len(rows))
@@ -90,9 +91,6 @@ def requests(count: int) -> list[Request]:
             made.append(kinds[number // 10 % len(kinds)])
         elif number % 10 == 1:
             made.append(Request("good CSV", people[part].to_csv(index=False), CSV, risks[part]))
-        elif number % 100 == 2:
-            strays = (row | {"age": "thirty"} for row in rows[part])
-            made.append(Request("a word for a number, scored as a blank", records(*strays), JSON, ageless[part]))
         else:
             made.append(Request("good JSON", records(*rows[part]), JSON, risks[part]))
     return made

@@ -5,6 +5,7 @@ models:
   - {name: logistic, family: logistic, settings: {items: true}}
   - {name: neural net, family: neural_net}
   - {name: lightgbm, family: lightgbm}
+  - {name: logistic engineered, family: logistic, engineered: true, features: [attributes, gradebook, person], settings: {items: true, scaling: rank}}
   - {name: catboost engineered, family: catboost, engineered: true, settings: {depth: 5, learning_rate: 0.1}}
   - {name: neural net engineered, family: neural_net, engineered: true, settings: {width: 64, weight_decay: 1}}
   - {name: xgboost, family: xgboost}

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from stagewise import storage
 from stagewise.features.matrix import Column, Matrix
-from stagewise.stacking.budget import Budget, affordable_rows
+from stagewise.stacking.budget import Budget, Economy
 from stagewise.stacking.candidate import Trial
 from stagewise.stacking.cross_fitting import Failure, Proposal, cross_fit
 from stagewise.stacking.fitting import Problem
@@ -108,6 +108,9 @@ def test_a_spent_budget_still_gives_one_model_and_starts_no_other(problem):
     assert outcomes[0].candidate.card.cv_auc > 0.75
 
 
-def test_rows_are_cut_only_where_time_is_short():
-    assert affordable_rows(10, 50_000, 50) is None
-    assert affordable_rows(1, 5_000_000, 500) < affordable_rows(10, 5_000_000, 500) < 5_000_000
+def test_too_little_time_means_larger_steps_and_then_fewer_rows():
+    ample, short, shortest = (Economy.within(seconds, 200_000, 50) for seconds in (100, 4, 0.5))
+    assert ample == Economy(1.0, None)
+    assert (short.haste > 1, short.max_rows) == (True, None)
+    assert shortest.haste > short.haste
+    assert 5_000 <= shortest.max_rows < 200_000

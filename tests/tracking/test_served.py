@@ -73,8 +73,10 @@ def test_odd_rows_are_scored(table_server):
     assert answers(table_server, {"dataframe_split": {"columns": list(row), "data": []}}).empty
 
 
-def test_a_missing_column_is_named(table_server):
-    status, answer = post(table_server, records(customers(3).drop(columns="visits")))
+@pytest.mark.parametrize("visits", [None, "many", [1, "many", 3]])
+def test_a_missing_column_or_a_word_for_a_number_is_named(table_server, visits):
+    table = customers(3).drop(columns="visits")
+    status, answer = post(table_server, records(table if visits is None else table.assign(visits=visits)))
     assert status == 400
     assert "visits" in answer["message"].rpartition("Error:")[2]
 

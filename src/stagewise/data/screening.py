@@ -14,6 +14,7 @@ from stagewise.recipe import Recipe
 _GIVEAWAY_AUC = 0.98
 _FEWEST_ROWS = 30  # in fewer, chance can look like a leak
 _FEW_VALUES = 50
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 20_000, 500
 
 
 def screen(dataset: Dataset, recipe: Recipe) -> None:
@@ -35,7 +36,11 @@ def screen(dataset: Dataset, recipe: Recipe) -> None:
                     f"of a fold, the model would seem better than it is. Add --person {column.name!r} "
                     "(`people.person`). If it is a fair category, list it under `known_in_time`."
                 )
-    if len(dataset) >= _FEWEST_ROWS and (leaks := [each.name for each in suspects if _gives_away(each, labels)]):
+    # A giveaway shows in any large sample.
+    share = max(_ENOUGH_ROWS / len(labels), _ENOUGH_OF_A_CLASS / np.bincount(labels).min())
+    sample = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share)
+    leaks = [each.name for each in suspects if _gives_away(each[sample], labels[sample])]
+    if leaks and len(dataset) >= _FEWEST_ROWS:
         raise StagewiseError(
             f"Column {listing(leaks)} all but gives the label away, so it was probably filled in after the outcome. "
             f'Leave it out with --set "drop={[*recipe.drop, *leaks]}". If it really is known when you predict, '
@@ -63,7 +68,7 @@ def _is_repeated_person(column: pl.Series, attributes: pl.DataFrame) -> bool:
 
 def _gives_away(column: pl.Series, labels: Ints) -> bool:
     blank = column.is_null().to_numpy().astype(np.int8)
-    groupings: list[Ints] = [blank]
+    groupings: list[Ints] = [blank] if blank.any() else []
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         numbers = column.to_physical().cast(pl.Float64)
         ends = (numbers.fill_null(end).to_numpy() for end in ((-np.inf, np.inf) if blank.any() else (0,)))

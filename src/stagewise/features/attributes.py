@@ -127,6 +127,19 @@ class Attributes:
     def columns(self) -> tuple[Column, ...]:
         return tuple(column for source in self.sources for column in source.columns)
 
+    def refuse_stray_words(self, frame: pl.DataFrame) -> None:
+        """For a request, whose sender would never see the warning that a word was taken for a blank."""
+        texts = {name for name, dtype in frame.schema.items() if dtype == pl.String}
+        for source in self.sources:
+            if source.name in texts and not isinstance(source, Category):
+                text = tidied(frame[source.name]).drop_nulls()
+                parsed = numbers_in(text) if isinstance(source, Number) else moments_in(text, lenient=True)
+                if parsed.has_nulls():
+                    kind = self.kinds[source.name]
+                    raise StagewiseError(
+                        f"Column {source.name!r} holds text that is no {kind}. For a blank, send null."
+                    )
+
     def transform(self, frame: pl.DataFrame) -> Matrix:
         frame = match_columns(frame, self.kinds, "the data")
         values = np.empty((frame.height, len(self.columns)), np.float32)

@@ -1,6 +1,6 @@
 """The settings that the gradient boosters share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 WIDE = 60  # columns
+MAX_HASTENED_RATE = 0.3
 
 
 class Booster(Learner):
@@ -22,6 +23,10 @@ class Booster(Learner):
     row_share: float = Field(1.0, gt=0, le=1)
     column_share: float | None = Field(None, gt=0, le=1)  # unset: by the number of columns
     bins: int | None = Field(None, ge=2, le=4096)  # unset: by the number of columns
+
+    def hastened(self, factor: float) -> Self:
+        faster = max(min(self.learning_rate * factor, MAX_HASTENED_RATE), self.learning_rate)
+        return self.model_copy(update={"learning_rate": faster}) if self.early_stopping else self
 
     def _watch(self, stopping: Stopping) -> Watch:
         patience = int(min(max(2 / self.learning_rate, 15), 100))  # small steps need longer to show a trend

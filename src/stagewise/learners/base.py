@@ -1,6 +1,6 @@
 """The protocol that every algorithm follows."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from stagewise.arrays import Floats, Ints
 from stagewise.config import Section
@@ -28,6 +28,10 @@ class Learner(Section):
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
         """Fit on one thread; the same arguments give the same model."""
         raise NotImplementedError
+
+    def hastened(self, factor: float) -> Self:
+        """Settings that get about as far in this many times less time, where the algorithm has such."""
+        return self
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:

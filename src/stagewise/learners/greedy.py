@@ -16,6 +16,7 @@ from stagewise.storage import stored
 # In log likelihood, about four standard errors: the best of many noise models stays below it.
 _EVIDENCE_OF_SIGNAL = 8.0
 _LEAST_SLOPE = 0.25
+_ENOUGH_ROWS = 200_000  # to fit a handful of weights
 
 
 @stored("blend_step")
@@ -57,6 +58,9 @@ class Greedy(Learner):
     ridge: NonNegativeFloat = 8.0  # on standardised columns; shares the weight among members that are much alike
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Blend:
+        if len(rows) > _ENOUGH_ROWS:
+            sample = np.sort(np.random.default_rng(seed).choice(len(rows), _ENOUGH_ROWS, replace=False))
+            rows, labels = rows.take(sample), labels[sample]
         names = [column.name for column in rows.columns]
         values = np.nan_to_num(rows.values)
         values /= (spread := np.maximum(values.std(axis=0), 1e-6))

@@ -4,9 +4,10 @@ import math
 import time
 from dataclasses import dataclass
 
-# A booster needs about this long per cell of its matrix to get most of the way; narrow tables pay by the row.
-_SECONDS_PER_CELL = 1.2e-7
-_NARROW = 60
+# What a booster needs to run its course; a narrow table is widened, or takes more rounds, and costs as much.
+_SECONDS_PER_CELL = 2.5e-7
+_NARROW = 150
+_MAX_HASTE = 5.0
 _MIN_ROWS = 5_000
 LEAST_SECONDS_PER_FIT = 0.5  # for a fit that cannot be done without
 
@@ -30,7 +31,17 @@ class Budget:
         return Budget(self.deadline - seconds)
 
 
-def affordable_rows(seconds: float, rows: int, columns: int) -> int | None:
-    """How many of the rows a fit can use in this time, or None for all."""
-    affordable = max(seconds / (_SECONDS_PER_CELL * max(columns, _NARROW)), _MIN_ROWS)
-    return None if affordable >= rows else int(affordable)
+@dataclass(frozen=True)
+class Economy:
+    """How a fit makes do with too little time: first by larger steps, then by fewer rows."""
+
+    haste: float = 1.0
+    max_rows: int | None = None
+
+    @classmethod
+    def within(cls, seconds: float, rows: int, columns: int) -> "Economy":
+        at_leisure = max(seconds / (_SECONDS_PER_CELL * max(columns, _NARROW)), _MIN_ROWS / _MAX_HASTE)
+        if rows <= at_leisure:
+            return cls()
+        haste = rows / at_leisure
+        return cls(round(haste, 1)) if haste <= _MAX_HASTE else cls(_MAX_HASTE, int(at_leisure * _MAX_HASTE))

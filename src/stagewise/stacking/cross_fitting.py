@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.metrics import auc
 from stagewise.hashing import fingerprint
 from stagewise.learners.greedy import Blend
-from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, affordable_rows
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Economy
 from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.fitting import Fitted, Job, Problem, run_job
 from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns
@@ -35,7 +35,7 @@ class Success:
     candidate: Candidate
     fits: tuple[bytes, ...]
     seed_risks: dict[int, Floats]
-    max_rows: int | None
+    economy: Economy
     rounds_run: list[int | None]
     blend: Blend | None
 
@@ -103,7 +103,7 @@ class _Running:
             split,
             fold=None,
             predictions=predictions_matrix({c.card.id: c.risk for c in trial.inputs}) if trial.inputs else None,
-            max_rows=affordable_rows(proposal.seconds_per_fit, fitting_rows, columns),
+            economy=Economy.within(proposal.seconds_per_fit, fitting_rows, columns),
             seconds=proposal.seconds_per_fit,
             deadline=budget.deadline,
         )
@@ -146,7 +146,7 @@ class _Running:
         hurried, rounds_run = any(each.hurried for each in fitted), [each.rounds_run for each in fitted]
         split, labels = self._job.split, self._problem.labels
         card = Card(
-            id=fingerprint(trial.id, self._job.max_rows, rounds_run) if hurried else trial.id,
+            id=fingerprint(trial.id, asdict(self._job.economy), rounds_run) if hurried else trial.id,
             trial_id=trial.id,
             name=trial.spec.name,
             stage=trial.stage,
@@ -161,7 +161,7 @@ class _Running:
             weights=blend and blend.weights,
         )
         fits = tuple(each.fit for each in kept)
-        return Success(trial, Candidate(card, risk), fits, seed_risks, self._job.max_rows, rounds_run, blend)
+        return Success(trial, Candidate(card, risk), fits, seed_risks, self._job.economy, rounds_run, blend)
 
     def _joined_risk(self, seed: int) -> Floats:
         folds = [future.result().risk for future in self._folds[seed]]

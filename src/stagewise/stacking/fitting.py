@@ -3,7 +3,7 @@
 import importlib
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.matrix import Matrix
 from stagewise.learners.base import Model
 from stagewise.learners.stopping import HeldOut, Stopping
+from stagewise.stacking.budget import Economy
 from stagewise.stacking.inputs import Preparation, model_inputs
 from stagewise.stacking.plan import ModelSpec
 from stagewise.stacking.split import Split
@@ -47,7 +48,7 @@ class Job:
     fold: int | None  # held out; None fits on all of the stage's rows
     predictions: Matrix | None = None  # of earlier models, for a later stage
     predicts_ahead: bool = True
-    max_rows: int | None = None
+    economy: Economy = field(default_factory=Economy)
     max_rounds: int | None = None
     seconds: float = math.inf
     deadline: float = math.inf
@@ -74,9 +75,10 @@ def run_job(problem: Problem, job: Job) -> Fitted:
     in_stage = job.split.fitting(job.stage)
     in_fold = in_stage & (job.split.folds == job.fold)
     fitting, held_out = np.flatnonzero(in_stage & ~in_fold), np.flatnonzero(in_fold)
-    sample = _sample(fitting, labels, job.max_rows, job.seed)
+    max_rows, learner = job.economy.max_rows, job.spec.learner.hastened(job.economy.haste)
+    sample = _sample(fitting, labels, max_rows, job.seed)
     # Watching costs a prediction per round, so it is cut in proportion.
-    watched = _sample(held_out, labels, job.max_rows and job.max_rows // 4, job.seed)
+    watched = _sample(held_out, labels, max_rows and max_rows // 4, job.seed)
     inputs = model_inputs(job.spec.extras, features, job.predictions)
 
     preparation, prepared = Preparation.fit(
@@ -86,8 +88,9 @@ def run_job(problem: Problem, job: Job) -> Fitted:
     if len(watched):
         watched_rows = preparation.transform(inputs.take(watched))
         stopping.held_out = HeldOut(watched_rows, labels[watched], job.split.first_half[watched])
-    fit = Fit(preparation, job.spec.learner.fit(prepared, labels[sample], job.seed, stopping))
-    hurried = len(sample) < len(fitting) or (stopping.rounds is not None and stopping.out_of_time)
+    fit = Fit(preparation, learner.fit(prepared, labels[sample], job.seed, stopping))
+    cut_short = stopping.rounds is not None and stopping.out_of_time
+    hurried = cut_short or len(sample) < len(fitting) or learner != job.spec.learner
 
     risk = np.full(len(labels), np.nan, dtype=np.float32)
     if stopping.held_out_risk is not None:

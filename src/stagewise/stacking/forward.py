@@ -11,7 +11,7 @@ from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import Estimate, auc_estimate
 from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
-from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, affordable_rows
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Economy
 from stagewise.stacking.candidate import Candidate, Card
 from stagewise.stacking.fitting import Job, Problem, run_job
 from stagewise.stacking.inputs import predictions_matrix
@@ -84,7 +84,7 @@ def _predict_latest(
                 split,
                 fold=0,  # of the earlier terms, to stop on
                 predictions=predictions_matrix({id_: risks[id_] for id_ in card.inputs}) if card.inputs else None,
-                max_rows=affordable_rows(seconds, int((~latest).sum()), len(card.inputs or problem.features.columns)),
+                economy=Economy.within(seconds, int((~latest).sum()), len(card.inputs or problem.features.columns)),
                 seconds=max(seconds, LEAST_SECONDS_PER_FIT),
             )
             fits[card.id] = workers.submit(run_job, job)

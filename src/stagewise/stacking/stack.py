@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from stagewise import storage
 from stagewise.arrays import Floats
@@ -56,7 +57,7 @@ class Stack:
         cores = joblib.cpu_count()
         count = max(-(-len(features) // _ROWS_PER_BLOCK), min(cores, len(features) // _MIN_ROWS_PER_THREAD))
         blocks = np.array_split(np.arange(len(features)), count)
-        with ThreadPoolExecutor(cores) as threads:
+        with _thread_pools().limit(limits=1), ThreadPoolExecutor(cores) as threads:  # or each would start its own
             risks = threads.map(lambda rows: self._predict_block(top, features.take(rows), rough), blocks)
             return np.concatenate(list(risks))
 
@@ -72,6 +73,9 @@ class Stack:
             return mean_risk([fit.predict(inputs) for fit in member.fits(rough)])
 
         return risk_of(top)
+
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def lineage(tops: Iterable[Card], cards: Mapping[str, Card]) -> list[Card]:

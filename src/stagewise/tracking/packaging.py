@@ -21,7 +21,18 @@ from stagewise.stacking.scorer import Scorer
 
 STATE_FILE = "stack.zip"
 
-_ALWAYS_NEEDED = ("mlflow", "charset-normalizer", "joblib", "numpy", "pandas", "polars", "pydantic", "pyyaml", "scipy")
+_ALWAYS_NEEDED = (
+    "mlflow",
+    "charset-normalizer",
+    "joblib",
+    "numpy",
+    "pandas",
+    "polars",
+    "pydantic",
+    "pyyaml",
+    "scipy",
+    "threadpoolctl",
+)
 _MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01"}
 
 

@@ -16,6 +16,7 @@ from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import auc
 from stagewise.stacking.basis import Basis
+from stagewise.stacking.budget import Economy
 from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.cross_fitting import Failure, Proposal, Success
 from stagewise.tracking.store import Run, Store, Unreadable, upsert
@@ -79,7 +80,7 @@ class Pool:
         """Log the model's run, and register it last, so that nothing half written is ever a candidate."""
         trial, card, risk = success.trial, success.candidate.card, success.candidate.risk
         tags = self._tags(trial)
-        params = _params(trial) | {"max_rows": success.max_rows}
+        params = _params(trial, success.economy)
         if any(success.rounds_run):
             params["rounds_run"] = success.rounds_run
         with stage.child("model", card.name, tags, seconds_ago=card.seconds) as run:
@@ -103,7 +104,7 @@ class Pool:
     def add_failure(self, stage: Run, failure: Failure) -> None:
         tags = self._tags(failure.trial) | {"mlflow.parentRunId": stage.id}
         run = self._store.create_run(stage.experiment_id, "model", failure.trial.spec.name, tags)
-        run.log(params=_params(failure.trial))
+        run.log(params=_params(failure.trial, Economy()))
         run.fail(failure.reason)
 
     def summarise(self, run: Run, best: Candidate) -> None:
@@ -149,7 +150,10 @@ class Pool:
         trial, rows = success.trial, self.basis.split.fitting(success.trial.stage)
         for seed, risk in success.seed_risks.items():
             with model.child("seed", f"{trial.spec.name}, seed {seed}", self._tags(trial)) as run:
-                run.log({"cv_auc": auc(self.basis.labels[rows], risk[rows])}, _params(trial) | {"seeds": [seed]})
+                run.log(
+                    {"cv_auc": auc(self.basis.labels[rows], risk[rows])},
+                    _params(trial, success.economy) | {"seeds": [seed]},
+                )
                 run.log_files({OOF: self.oof_parquet(risk, trial.stage)})
 
     def _tags(self, trial: Trial) -> dict[str, str]:
@@ -173,11 +177,12 @@ def already_fitted(proposal: Proposal, candidates: list[Candidate]) -> Candidate
     return None
 
 
-def _params(trial: Trial) -> dict[str, object]:
+def _params(trial: Trial, economy: Economy) -> dict[str, object]:
     spec = trial.spec
     shown = spec.model_dump(exclude={"name", "settings", "grid"}, exclude_defaults=True)
     inputs = {"input_models": len(trial.inputs)} if trial.inputs else {}
-    return spec.learner.model_dump() | shown | inputs | {"seeds": list(trial.seeds), "refit": trial.refit}
+    settings = spec.learner.hastened(economy.haste).model_dump() | {"fitting_rows": economy.max_rows}
+    return settings | shown | inputs | {"seeds": list(trial.seeds), "refit": trial.refit}
 
 
 def _log_selection(run: Run, success: Success) -> None:

@@ -26,6 +26,8 @@ class ServedStack:
             export = Export.from_request(self.scorer.recipe, model_input)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
             parts, skipped = self.scorer.score(export, as_of, int(params.get("reasons", 0)))
+            for part in parts:
+                part.predictor.featurizer.attributes.refuse_stray_words(part.people.attributes)
         except StagewiseError as error:
             # MLflow hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None

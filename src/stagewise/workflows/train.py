@@ -133,11 +133,11 @@ def _fit_stack(
 
 
 def _seconds_to_blend(problem: Problem) -> float:
-    return 0.3 + 1.2e-5 * len(problem.labels)
+    return 0.3 + 1.0e-5 * min(len(problem.labels), 200_000)
 
 
 def _seconds_to_publish(problem: Problem) -> float:
-    return 1.0 + 4e-6 * len(problem.labels)
+    return 1.0 + 2e-6 * len(problem.labels)
 
 
 def _log_provenance(run: Run, plan: Plan, basis: Basis) -> None:
