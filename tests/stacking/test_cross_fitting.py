@@ -109,7 +109,7 @@ def test_a_spent_budget_still_gives_one_model_and_starts_no_other(problem):
 
 
 def test_too_little_time_means_larger_steps_and_then_fewer_rows():
-    ample, short, shortest = (Economy.within(seconds, 200_000, 50) for seconds in (100, 4, 0.5))
+    ample, short, shortest = (Economy.within(seconds, 200_000, 50) for seconds in (100, 5, 0.5))
     assert ample == Economy(1.0, None)
     assert (short.haste > 1, short.max_rows) == (True, None)
     assert shortest.haste > short.haste

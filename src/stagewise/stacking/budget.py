@@ -7,7 +7,8 @@ from dataclasses import dataclass
 # What a booster needs to run its course; a narrow table is widened, or takes more rounds, and costs as much.
 _SECONDS_PER_CELL = 2.5e-7
 _NARROW = 150
-_MAX_HASTE = 5.0
+_PREPARING = 0.3  # the share of that time which larger steps do not shorten
+_MAX_HASTE = 4.0
 _MIN_ROWS = 5_000
 LEAST_SECONDS_PER_FIT = 0.5  # for a fit that cannot be done without
 
@@ -40,8 +41,12 @@ class Economy:
 
     @classmethod
     def within(cls, seconds: float, rows: int, columns: int) -> "Economy":
-        at_leisure = max(seconds / (_SECONDS_PER_CELL * max(columns, _NARROW)), _MIN_ROWS / _MAX_HASTE)
-        if rows <= at_leisure:
+        seconds_per_row = _SECONDS_PER_CELL * max(columns, _NARROW)
+        share = seconds / (seconds_per_row * rows)  # of the time that it would like
+        if share >= 1:
             return cls()
-        haste = rows / at_leisure
-        return cls(round(haste, 1)) if haste <= _MAX_HASTE else cls(_MAX_HASTE, int(at_leisure * _MAX_HASTE))
+        least_share = _PREPARING + (1 - _PREPARING) / _MAX_HASTE
+        if share >= least_share:
+            return cls(round((1 - _PREPARING) / (share - _PREPARING), 1))
+        max_rows = max(int(rows * share / least_share), _MIN_ROWS)
+        return cls(_MAX_HASTE, max_rows if max_rows < rows else None)
