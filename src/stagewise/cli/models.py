@@ -53,7 +53,7 @@ def promote(
 ) -> None:
     """Make a version the champion. This is also the way to roll back."""
     from stagewise.tracking import registry
-    from stagewise.tracking.store import opened_store
+    from stagewise.tracking.opening import opened_store
 
     with opened_store() as store:
         champion, before = registry.promote(store, name, version)
@@ -68,8 +68,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
 ) -> None:
     """Remove old pool models, and the ids and labels in their runs. Registered stacks stay."""
+    from stagewise.tracking.opening import opened_store
     from stagewise.tracking.pruning import Pruning
-    from stagewise.tracking.store import opened_store
 
     with opened_store() as store:
         pruning = Pruning.plan(store, name, everything)

@@ -1,13 +1,11 @@
 """The MLflow store and its runs. Every call names its run, so a caller's active run is left alone."""
 
 import contextlib
-import errno
 import itertools
 import json
 import os
 import re
 import socket
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +19,6 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.utils.autologging_utils import disable_autologging
 from sqlalchemy.exc import SQLAlchemyError
 
 from stagewise.errors import StagewiseError
@@ -39,14 +36,6 @@ _EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",
     "mlflow.sharedViewState.leaderboard": json.dumps(_LEADERBOARD_VIEW),  # the view that `Run.link` opens
 }
-_SETTINGS = {
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # By default a server that is down is tried for four minutes.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
-}
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
 
 class Unreadable(StagewiseError):
@@ -91,7 +80,7 @@ class Run:
 
     @property
     def link(self) -> str:
-        server = _without_passwords(self.store.uri) if self.store.is_remote else "http://127.0.0.1:5000"
+        server = without_passwords(self.store.uri) if self.store.is_remote else "http://127.0.0.1:5000"
         view = "workflowType=machine_learning&viewStateShareKey=leaderboard"
         return f"{server.rstrip('/')}/#/experiments/{self.experiment_id}/runs?{view}"
 
@@ -147,7 +136,7 @@ class Store:
             with tempfile.TemporaryDirectory() as folder:
                 return Path(get_artifact_repository(folder_uri, self.uri).download_artifacts(name, folder)).read_bytes()
         except (MlflowException, OSError) as error:
-            raise Unreadable(_without_passwords(f"{folder_uri}/{name} cannot be read: {error}")) from error
+            raise Unreadable(without_passwords(f"{folder_uri}/{name} cannot be read: {error}")) from error
 
     def versions(self, name: str, condition: str = "") -> list[ModelVersion]:
         """The registered model's versions, oldest first."""
@@ -185,30 +174,6 @@ class Store:
                 self.client.set_terminated(run.info.run_id, "KILLED")
 
 
-@contextlib.contextmanager
-def opened_store() -> Iterator[Store]:
-    """The store, with its faults and a full disk told in a user's words."""
-    try:
-        with _default_settings(), disable_autologging():  # which would log every fold's fit to the caller's run
-            yield Store()
-    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-        cause = str(error).partition("\n")[0]
-        if "Max retries exceeded" in cause:
-            cause = "The server does not answer. Start it, or correct MLFLOW_TRACKING_URI."
-        elif re.search("disk I/O error|disk is full", str(error)):
-            cause = "Its file cannot be written. Is the disk full?"
-        message = f"The MLflow store at {mlflow.get_tracking_uri()} failed; what it holds is unharmed. {cause}"
-        raise StagewiseError(_without_passwords(message)) from error
-    except OSError as error:
-        # By its text, since copying a folder gathers its errors into one that has no number.
-        if not (cause := next((each for each in _NO_ROOM if each in str(error)), "")):
-            raise
-        raise StagewiseError(
-            f"A file cannot be written: {cause}. Make room for the MLflow store and in {tempfile.gettempdir()}, "
-            "and run the command again; finished models are kept."
-        ) from error
-
-
 def upsert(setter: Callable[..., None], *arguments: str) -> None:
     """Set a tag or an alias. Of two commands that set a new one at once, MLflow refuses one, which asks again."""
     try:
@@ -227,18 +192,6 @@ def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> l
 
 
 @contextlib.contextmanager
-def _default_settings() -> Iterator[None]:
-    """MLflow takes these only from the environment. The caller's own values win, and nothing is left behind."""
-    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
-
-
-@contextlib.contextmanager
 def _unless(error_code: str) -> Iterator[None]:
     try:
         yield
@@ -247,7 +200,7 @@ def _unless(error_code: str) -> Iterator[None]:
             raise
 
 
-def _without_passwords(text: str) -> str:
+def without_passwords(text: str) -> str:
     return re.sub(r"://[^/\s]*@", "://", text)
 
 

@@ -4,9 +4,10 @@ from threadpoolctl import threadpool_limits
 
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
+from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.registry import check_same_question, latest_bases
-from stagewise.tracking.store import Store, opened_store
+from stagewise.tracking.store import Store
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.stages import Stacker
 

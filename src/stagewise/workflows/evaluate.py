@@ -14,7 +14,8 @@ from stagewise.evaluation.flagging import Capacity
 from stagewise.report.terminal import Evaluation
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking import registry
-from stagewise.tracking.store import Store, opened_store
+from stagewise.tracking.opening import opened_store
+from stagewise.tracking.store import Store
 from stagewise.workflows.settings import Data
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from stagewise.hashing import fingerprint
 from stagewise.recipe import parse_day
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking import registry
-from stagewise.tracking.store import opened_store
+from stagewise.tracking.opening import opened_store
 from stagewise.workflows.settings import Data
 
 

@@ -18,8 +18,9 @@ from stagewise.stacking.cross_fitting import Failure, Proposal, cross_fit
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.plan import LEARNED_SETS, ModelSpec, Plan
 from stagewise.stacking.scorer import Predictor, risk_matrix
-from stagewise.stacking.search import Clock, Search, TunedSearch, base_trials, blend_trial, stage_trials
+from stagewise.stacking.search import Clock, Search, TunedSearch
 from stagewise.stacking.stack import Member, Stack, lineage
+from stagewise.stacking.trials import base_trials, blend_trial, stage_trials
 from stagewise.stacking.workers import Workers
 from stagewise.tracking.pool import Pool, already_fitted
 from stagewise.tracking.store import Run

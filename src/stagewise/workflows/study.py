@@ -18,8 +18,9 @@ from stagewise.stacking.candidate import Candidate
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.plan import Plan
 from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool
-from stagewise.tracking.store import Run, opened_store
+from stagewise.tracking.store import Run
 from stagewise.workflows.settings import only_cutoff, opened_export
 from stagewise.workflows.stages import Stacker
 from stagewise.workflows.train import Sources, prepare_cutoff

@@ -21,10 +21,11 @@ from stagewise.stacking.forward import estimate_next_term, has_next_term
 from stagewise.stacking.plan import Plan
 from stagewise.stacking.scorer import Predictor
 from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.opening import opened_store
 from stagewise.tracking.packaging import library_versions
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.registry import check_same_question, remember_bases
-from stagewise.tracking.store import Run, opened_store
+from stagewise.tracking.store import Run
 from stagewise.version import __version__
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report

@@ -1,4 +1,4 @@
-"""Where fits run: in local processes, on a Dask cluster, or right here."""
+"""Fits in processes on this machine."""
 
 import contextlib
 import functools
@@ -12,57 +12,21 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
-from stagewise.errors import StagewiseError
-from stagewise.hashing import code_fingerprint
 from stagewise.stacking.fitting import Problem, load_library
-from stagewise.stacking.plan import ModelSpec, Plan
-
-Result = TypeVar("Result")
+from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.workers.base import Result, Workers
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )
-
-
-class Workers:
-    """Runs functions of the shared `Problem`, `count` at a time. This base runs them in threads of this process."""
-
-    def __init__(self, count: int | None = None) -> None:
-        self.count = count or joblib.cpu_count()  # which respects a container's limit
-        self._threads = ThreadPoolExecutor(self.count)
-        self._problem: Any = None
-
-    def __enter__(self) -> Self:
-        if os.name == "posix":
-            # Polars has the system resume any wait that Ctrl-C breaks, so it would go unheard until a fit ends.
-            signal.siginterrupt(signal.SIGINT, True)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def share(self, problem: Problem) -> None:
-        self._problem = problem
-
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        return self._threads.submit(self._call, function, *arguments)
-
-    def interrupt(self) -> None:
-        """Abandon what is running, where that can be done."""
-
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return function(self._problem, *arguments)
 
 
 class LocalWorkers(Workers):
@@ -127,52 +91,6 @@ class LocalWorkers(Workers):
         except KeyError:
             return False
         return True
-
-
-class ClusterWorkers(Workers):
-    """A Dask cluster, which redoes the fits of a worker that it loses."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-
-            self._client = Client(address, timeout=10, set_as_default=False)
-            self._client.wait_for_workers(1, timeout=60)
-        except ImportError:
-            raise StagewiseError("--cluster needs Dask: install Stagewise with its `cluster` extra.") from None
-        except (OSError, ValueError) as error:
-            raise StagewiseError(f"There is no Dask cluster with a worker at {address}: {error}") from None
-        super().__init__(sum(self._client.nthreads().values()))
-        self._sending = threading.Lock()
-        self._sent: Any = None
-        found = self._client.run(code_fingerprint, on_error="return")
-        if others := [worker for worker, code in found.items() if code != code_fingerprint()]:
-            self.close()
-            raise StagewiseError(f"The Dask worker at {others[0]} needs the same Stagewise as this machine has.")
-
-    def share(self, problem: Problem) -> None:
-        self._problem, self._sent = problem, None
-
-    def close(self) -> None:
-        super().close()
-        self._client.close()
-
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        with contextlib.suppress(CancelledError):  # as it is when the last worker that held the data is lost
-            return self._client.submit(function, self._on_cluster(), *arguments, pure=False).result()
-        return self._client.submit(function, self._on_cluster(), *arguments, pure=False).result()
-
-    def _on_cluster(self) -> Any:
-        with self._sending:
-            if self._sent is None or self._sent.status != "finished":
-                self._sent = self._client.scatter(self._problem, broadcast=True, hash=False, timeout=60)
-            return self._sent
-
-
-def start_workers(plan: Plan, cluster: str | None) -> Workers:
-    if cluster:
-        return ClusterWorkers(cluster)
-    return Workers(1) if plan.workers == 0 else LocalWorkers(plan.workers, plan.models[0])
 
 
 @contextlib.contextmanager

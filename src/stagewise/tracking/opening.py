@@ -1,0 +1,61 @@
+"""Opening the store for a command, and telling its faults in a user's words."""
+
+import contextlib
+import errno
+import os
+import re
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+
+import mlflow
+from mlflow.exceptions import MlflowException
+from mlflow.utils.autologging_utils import disable_autologging
+from sqlalchemy.exc import SQLAlchemyError
+
+from stagewise.errors import StagewiseError
+from stagewise.tracking.store import Store, without_passwords
+
+_SETTINGS = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # By default a server that is down is tried for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+}
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+@contextlib.contextmanager
+def opened_store() -> Iterator[Store]:
+    try:
+        with _default_settings(), disable_autologging():  # which would log every fold's fit to the caller's run
+            yield Store()
+    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+        cause = str(error).partition("\n")[0]
+        if "Max retries exceeded" in cause:
+            cause = "The server does not answer. Start it, or correct MLFLOW_TRACKING_URI."
+        elif re.search("disk I/O error|disk is full", str(error)):
+            cause = "Its file cannot be written. Is the disk full?"
+        message = f"The MLflow store at {mlflow.get_tracking_uri()} failed; what it holds is unharmed. {cause}"
+        raise StagewiseError(without_passwords(message)) from error
+    except OSError as error:
+        # By its text, since copying a folder gathers its errors into one that has no number.
+        if not (cause := next((each for each in _NO_ROOM if each in str(error)), "")):
+            raise
+        raise StagewiseError(
+            f"A file cannot be written: {cause}. Make room for the MLflow store and in {tempfile.gettempdir()}, "
+            "and run the command again; finished models are kept."
+        ) from error
+
+
+@contextlib.contextmanager
+def _default_settings() -> Iterator[None]:
+    """MLflow takes these only from the environment. The caller's own values win, and nothing is left behind."""
+    added = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
