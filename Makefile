@@ -7,18 +7,24 @@ RUNS := http://127.0.0.1:5000/\#/experiments/0/runs?workflowType=machine_learnin
 export PATH := $(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run install test test-services lint ui serve bench
+.PHONY: run install pins test test-services lint ui serve bench
 
 run: install
 	$(VENV)/bin/mlflow run . --env-manager local
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml requirements.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet uv
-	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV)/bin/python --editable '.[dev,cluster]'
+	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV)/bin/python \
+		--constraints requirements.txt --editable '.[dev,cluster]'
 	touch $@
+
+# The versions that `make install` uses, as pyproject.toml allows them today.
+pins: install
+	$(VENV)/bin/uv pip compile pyproject.toml --quiet --upgrade --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt
 
 test: install
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)

@@ -3,7 +3,7 @@
 protocol: abc
 refit: true
 blend: false
-# Left in: the attributes, the cohort's size, the weekly ratios and the gradebook.
+# Left in: the attributes, the weekly ratios, the cohort's size and ranks within it, and the gradebook.
 without: [counts, rhythm, items, person]
 
 models:
