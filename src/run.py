@@ -1,7 +1,6 @@
 """What `mlflow run` starts. Run as a script, it finds the package beside it, installed or not."""
 
 import sys
-import tempfile
 from pathlib import Path
 
 from stagewise.cli import main
@@ -13,7 +12,7 @@ def is_given(argument: str) -> bool:
     if not is_option:
         return bool(argument)
     path = Path(value)
-    is_temporary = option == "--data" and path.match(f"{tempfile.gettempdir()}/tmp*") and path.is_dir()
+    is_temporary = option == "--data" and path.match("tmp*/param_*") and path.is_dir()
     return bool(value) and not (is_temporary and not any(path.iterdir()))
 
 
