@@ -16,7 +16,7 @@ def test_trains_loads_and_lists_from_a_recipe(client, course):
     cohorts = listed.groupby(["course", "term"]).at_risk
     assert (cohorts.sum() == np.ceil(cohorts.size() / 10)).all()
     assert listed.reason_1[:20].str.contains("typical").all()
-    assert not listed.reason_1.str.contains("Gender").any()
+    assert not (listed.reason_1.fillna("") + listed.reason_2.fillna("")).str.contains("gender", case=False).any()
     assert listed.name.str.startswith("Student").all()
     assert len(stagewise.feature_table("demo", course)) == len(listed)
 

@@ -216,7 +216,7 @@ def test_a_blank_row_of_a_plain_table_keeps_its_place(tmp_path):
         assert scored(Export.open(recipe, source)).attributes["age"].to_list() == [19, None, 23]
 
 
-@pytest.mark.parametrize(("slip", "warned"), [("Fail.", True), ("Failed", True), ("Merit", False)])
+@pytest.mark.parametrize(("slip", "warned"), [("Failed", True), ("Merit", False)])
 def test_a_label_that_is_nearly_the_positive_one_is_named(opened, caplog, slip, warned):
     opened(people=PEOPLE.assign(result=PEOPLE.result.mask(PEOPLE.index < 3, slip))).labelled(27)
     assert (f"is {slip!r} in 3 rows" in caplog.text) == warned

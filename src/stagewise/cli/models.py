@@ -26,7 +26,7 @@ def predict(
 
     wanted = workflow.ListOptions.parse(as_of, reasons, top, per_cohort)
     table = workflow.write_predictions(workflow.load_scorer(model), data, wanted, out, previous)
-    print(f"Wrote {table.height:,} rows to {out}; {table['at_risk'].sum():,} are flagged as at risk.")
+    print(f"Wrote {table.height:,} rows to {out}; {table['at_risk'].sum():,} rows are flagged as at risk.")
 
 
 @app.command()

@@ -103,5 +103,5 @@ def _is_any(values: pl.Series, classes: list[str]) -> Floats:
 
 
 def _canonical(text: str) -> str:
-    name = folded(text_of(text) or text)
+    name = folded(text_of(text) or text).removesuffix(".")
     return _SYNONYMS.get(name, name)

@@ -16,7 +16,7 @@ from stagewise.storage import stored
 Score = Callable[[Matrix], Floats]
 
 MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
-SAME_FACT_ABOVE = 0.85  # topics whose leading columns correlate this much make one reason
+SAME_FACT_ABOVE = 0.75  # topics whose leading columns correlate this much make one reason
 LEAST_EFFECT = 0.05  # in log odds
 FAIR_PART = 0.25
 FITTING_ROWS = 10_000

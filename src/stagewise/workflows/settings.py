@@ -3,6 +3,7 @@
 import contextlib
 import re
 import tempfile
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -46,6 +47,7 @@ def read_recipe(recipe: str | Path | None, data: Data | None, overrides: Mapping
         raise StagewiseError(f"Neither a recipe nor a preset has the key {key!r}.{did_you_mean(str(key), known)}")
     described = {key: value for key, value in document.items() if key not in _PLAN_KEYS}
     checked = Recipe.parse({"name": _default_name(recipe, data), **described})
+    checked = checked.model_copy(update={"name": unicodedata.normalize("NFC", checked.name)})
     if not re.fullmatch(r"\w[\w.\- ]{0,199}", checked.name) or checked.name.endswith("-pool"):
         raise StagewiseError(
             f"A model's name may hold letters, digits, spaces and . _ - and may not end in -pool; got {checked.name!r}."
@@ -97,5 +99,5 @@ def _document(recipe: str | Path | None, data: Data | None) -> dict[str, Any]:
 
 def _default_name(recipe: str | Path | None, data: Data | None) -> str:
     source = Path(recipe) if recipe else data.resolve() if isinstance(data, Path) else Path("table")
-    stem = Path(source.name.removesuffix(".gz")).stem
+    stem = unicodedata.normalize("NFC", Path(source.name.removesuffix(".gz")).stem)
     return re.sub(r"[^\w.\-]+", "_", stem).strip("_.-") or "table"
