@@ -7,10 +7,20 @@ from stagewise.errors import StagewiseError
 from stagewise.version import __version__
 
 if TYPE_CHECKING:
-    from stagewise.api import Model, feature_table, load, train
+    from stagewise.api import Model, add_model, feature_table, folds, load, train
     from stagewise.estimator import StackClassifier
 
-__all__ = ["Model", "StackClassifier", "StagewiseError", "__version__", "feature_table", "load", "train"]
+__all__ = [
+    "Model",
+    "StackClassifier",
+    "StagewiseError",
+    "__version__",
+    "add_model",
+    "feature_table",
+    "folds",
+    "load",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The commands as functions, for notebooks and programs. Tables come back as pandas frames."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,9 +10,11 @@ import pandas as pd
 
 from stagewise.report.content import ModelResult
 from stagewise.stacking.scorer import Scorer
+from stagewise.workflows import external
 from stagewise.workflows import features as featuring
 from stagewise.workflows import predict as predicting
 from stagewise.workflows import train as training
+from stagewise.workflows.outcome import Trained
 from stagewise.workflows.settings import Data, as_overrides, read_plan, read_recipe
 
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -72,15 +74,17 @@ def train(
     changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
     changes |= settings or {}
     checked, plan = read_recipe(recipe, source, changes), read_plan(recipe, source, changes)
-    trained = training.train(checked, plan, training.Sources(source))
-    return TrainedModel(
-        trained.scorer,
-        leaderboard=_leaderboard(trained.models),
-        next_term_auc=trained.next_term.auc.value if trained.next_term else None,
-        version=int(trained.registration.version),
-        alias=trained.registration.alias,
-        run_id=trained.run.id,
-    )
+    return _trained_model(training.train(checked, plan, training.Sources(source)))
+
+
+def folds(name: str, data: Source) -> external.Folds:
+    """The rows and folds of a model's last training, for fitting a model of your own. `data` is what it trained on."""
+    return external.export_folds(name, _data(data))
+
+
+def add_model(name: str, data: Source, classifiers: Sequence[Any], *, title: str) -> TrainedModel:
+    """Add one scikit-learn-style classifier for each of `folds(...).training_sets()` to the pool, and blend again."""
+    return _trained_model(external.add_model(name, _data(data), classifiers, title))
 
 
 def load(model: str) -> Model:
@@ -98,6 +102,17 @@ def feature_table(
 
 def _data(source: Source) -> Data:
     return source if isinstance(source, pd.DataFrame) else Path(source)
+
+
+def _trained_model(trained: Trained) -> TrainedModel:
+    return TrainedModel(
+        trained.scorer,
+        leaderboard=_leaderboard(trained.models),
+        next_term_auc=trained.next_term.auc.value if trained.next_term else None,
+        version=int(trained.registration.version),
+        alias=trained.registration.alias,
+        run_id=trained.run.id,
+    )
 
 
 def _leaderboard(models: list[ModelResult]) -> pd.DataFrame:

@@ -26,9 +26,12 @@ class TrainingRows:
         hashes, counts = np.unique(_hashes(rows), return_counts=True)
         return cls(hashes, float(counts[counts > 1].sum() / len(rows)))
 
+    def holds(self, rows: Matrix) -> Mask:
+        return np.isin(_hashes(rows), self.hashes)
+
     def among(self, rows: Matrix) -> Mask:
         """The rows that were trained on; none, if no more match than chance explains."""
-        found = np.isin(_hashes(rows), self.hashes)
+        found = self.holds(rows)
         return found & (found.sum() > (_LEAST_SHARE + self.twin_share**0.5) * len(rows))
 
 

@@ -1,10 +1,10 @@
 """Any scikit-learn classifier, named by its import path."""
 
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
@@ -18,15 +18,26 @@ from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 TRUSTED_PACKAGES = ("sklearn", "numpy", "scipy")
+TRUSTED_TYPES = ("collections.OrderedDict", "collections.defaultdict")
 
 
 @stored("imported")
 @dataclass(frozen=True)
 class ImportedModel:
-    inputs: DenseInputs
+    inputs: DenseInputs | None  # None passes the columns on as they are
     path: str
     versions: dict[str, str]  # by distribution
     archive: bytes  # in skops's format
+
+    @classmethod
+    def of(cls, estimator: Any, inputs: DenseInputs | None) -> Self:
+        import skops.io
+
+        path = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
+        package = _package(path)
+        own = [] if package == "sklearn" else metadata.packages_distributions().get(package, [])
+        versions = {name: metadata.version(name) for name in ("scikit-learn", *own)}
+        return cls(inputs, path, versions, skops.io.dumps(estimator))
 
     def __post_init__(self) -> None:
         for name, needed in self.versions.items():
@@ -42,7 +53,8 @@ class ImportedModel:
         import skops.io
 
         types = skops.io.get_untrusted_types(data=self.archive)
-        foreign = [name for name in types if _package(name) not in (*TRUSTED_PACKAGES, _package(self.path))]
+        packages = (*TRUSTED_PACKAGES, _package(self.path))
+        foreign = [name for name in types if _package(name) not in packages and name not in TRUSTED_TYPES]
         if foreign:
             raise StagewiseError(
                 f"The model {self.path} holds {', '.join(foreign)}, which cannot be stored safely. "
@@ -51,7 +63,7 @@ class ImportedModel:
         return skops.io.loads(self.archive, trusted=types)
 
     def predict(self, rows: Matrix) -> Floats:
-        return self.inputs.apply(self._risk, rows)
+        return self._risk(rows.values) if self.inputs is None else self.inputs.apply(self._risk, rows)
 
     def _risk(self, dense: Floats) -> Floats:
         if hasattr(self.estimator, "predict_proba"):
@@ -64,20 +76,16 @@ class Imported(Learner):
 
     path: str  # such as sklearn.svm.LinearSVC
     params: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
-    scaling: Scaling = "rank"
+    scaling: Scaling | None = "rank"  # None for a classifier that takes blanks and codes as they are
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
-        import skops.io
-
-        estimator, inputs = self._estimator(seed), DenseInputs.fit(rows, self.scaling)
+        estimator = self._estimator(seed)
+        inputs = DenseInputs.fit(rows, self.scaling) if self.scaling else None
         try:
-            estimator.fit(inputs.transform(rows).astype(np.float64), labels)
+            estimator.fit((inputs.transform(rows) if inputs else rows.values).astype(np.float64), labels)
         except ValueError as error:
             raise StagewiseError(f"{self.path} could not be fitted: {error}") from error
-        package = _package(self.path)
-        own = [] if package == "sklearn" else metadata.packages_distributions().get(package, [])
-        versions = {name: metadata.version(name) for name in ("scikit-learn", *own)}
-        model = ImportedModel(inputs, self.path, versions, skops.io.dumps(estimator))
+        model = replace(ImportedModel.of(estimator, inputs), path=self.path)
         model.predict(rows.take(np.arange(1)))  # what cannot be opened again must fail now, not in the server
         return model
 

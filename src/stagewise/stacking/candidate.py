@@ -28,6 +28,7 @@ class Card:
     seconds: float  # of one core
     hurried_to: float | None  # the seconds per fit that it had, if they were too few for all its rows or rounds
     weights: dict[str, float] | None = None  # of a blend's inputs
+    is_external: bool = False  # trained elsewhere, so that it cannot be fitted again
 
     @property
     def family(self) -> str:

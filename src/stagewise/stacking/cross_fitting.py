@@ -75,12 +75,13 @@ def cross_fit(
                 running.append(_Running(unhurried, problem, split, workers, Budget()))
         if not running:
             return
-        if not any(each.done for each in running):
+        finished = [each for each in running if each.advance()]
+        if not finished:
             timeout = grace.remaining if has_result() and math.isfinite(grace.deadline) else None
             pending = [future for each in running for future in each.pending]
             if pending and not wait(pending, timeout, FIRST_COMPLETED).done:
                 break
-        for each in [each for each in running if each.done]:
+        for each in finished:
             running.remove(each)
             yield each.outcome()
     for each in running:
@@ -117,15 +118,14 @@ class _Running:
     def pending(self) -> list[Future[Fitted]]:
         return [future for future in self._futures() if not future.done()]
 
-    @property
-    def done(self) -> bool:
-        if self._error():
-            return True
-        if self.pending:
-            return False
-        if self._trial.refit and not self._refits and not self._error():
+    def advance(self) -> bool:
+        """Start the refit once the folds are done. True when the trial has ended, well or badly."""
+        pending, failed = self.pending, self._error() is not None  # in this order, or a late failure is missed
+        if pending or failed:
+            return failed
+        if self._trial.refit and not self._refits:
             self._refits = {seed: self._refit(seed) for seed in self._folds}
-            return self.done
+            return False
         return True
 
     def cancel(self) -> None:

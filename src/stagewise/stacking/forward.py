@@ -68,7 +68,8 @@ def _predict_latest(
     blend, tops = None, [top]
     if top.family == "greedy":  # it chooses again, since the latest labels had a say in its members
         earlier = split.fitting(top.stage)
-        offered = {id_: risks[id_][earlier] for id_, c in cards.items() if c.stage < top.stage and not c.reads_items}
+        usable = [c for c in cards.values() if c.stage < top.stage and not c.reads_items and not c.is_external]
+        offered = {card.id: risks[card.id][earlier] for card in usable}
         blend = Greedy().fit(predictions_matrix(offered), problem.labels[earlier], 0, Stopping())
         tops = [cards[id_] for id_ in blend.weights]
 

@@ -68,7 +68,7 @@ class Stacker:
         first = 1 + max(each.card.stage for each in pool if each.card.family != "greedy")
         for stage in itertools.count(first):
             earlier = [each for each in pool if each.card.stage < stage]
-            blend = self._fit_blend(stage, f"blend {stage}", earlier)
+            blend = self._fit_blend(stage, earlier)
             improves = self._beats(blend, max(earlier, key=lambda each: each.card.cv_auc))
             if stage == first or improves:
                 served = blend
@@ -79,7 +79,7 @@ class Stacker:
             return served, served
         stage = served.card.stage
         general = [each for each in earlier if each.card.stage < stage and not each.card.reads_items]
-        return served, self._fit_blend(stage, f"blend {stage} for new cohorts", general) if general else served
+        return served, self._fit_blend(stage, general, " for new cohorts") if general else served
 
     def assemble(self, served: Candidate, for_new_cohorts: Candidate) -> Predictor:
         basis = self.pool.basis
@@ -101,15 +101,15 @@ class Stacker:
             risk_profile=Profile.fit(risk_matrix(risk)),
         )
 
-    def _fit_blend(self, stage: int, name: str, earlier: Sequence[Candidate]) -> Candidate:
+    def _fit_blend(self, stage: int, earlier: Sequence[Candidate], purpose: str = "") -> Candidate:
         """In this process: a blend needs no features, and takes less time than sending it anywhere."""
         basis = self.pool.basis
         problem = Problem(Matrix(np.empty((len(basis.labels), 0), np.float32), ()), basis.labels, basis.persons)
-        trial = blend_trial(ModelSpec(family="greedy", name=name), stage, earlier)
+        trial = blend_trial(ModelSpec(family="greedy", name=f"blend {stage}{purpose}"), stage, earlier)
         with Workers() as workers:
             workers.share(problem)
             search = Search([trial], Clock(Budget(), workers.count, basis.split.fold_count))
-            return self._fit_stage(stage, f"greedy {name.replace(f' {stage}', '')}", search, problem, workers)[0]
+            return self._fit_stage(stage, f"greedy blend{purpose}", search, problem, workers)[0]
 
     def _fit_stage(self, stage: int, what: str, search: Search, problem: Problem, workers: Workers) -> list[Candidate]:
         pool, failures = self.pool.candidates(), []

@@ -1,0 +1,110 @@
+"""Bringing a model that was trained elsewhere into the pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stagewise import storage
+from stagewise.arrays import Floats, Ints
+from stagewise.data.export import Export
+from stagewise.errors import StagewiseError
+from stagewise.evaluation.metrics import auc, auc_gain
+from stagewise.features.matrix import Matrix
+from stagewise.hashing import fingerprint
+from stagewise.learners.imported import ImportedModel
+from stagewise.recipe import Recipe
+from stagewise.stacking.budget import Economy
+from stagewise.stacking.candidate import Candidate, Card, Trial
+from stagewise.stacking.cross_fitting import Success
+from stagewise.stacking.fitting import Fit
+from stagewise.stacking.inputs import Preparation, wanted_columns
+from stagewise.stacking.plan import ModelSpec
+from stagewise.tracking.opening import opened_store
+from stagewise.tracking.pool import Pool
+from stagewise.tracking.store import Store
+from stagewise.workflows.blend import latest_pools
+from stagewise.workflows.outcome import Trained, publish
+from stagewise.workflows.settings import Data
+from stagewise.workflows.stages import Stacker
+
+_SUSPICIOUS_GAIN = 0.01
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The training rows as the pool's models saw them. Categories are codes, and blanks are NaN."""
+
+    features: Floats
+    labels: Ints
+    fold: Ints
+    columns: list[str]
+
+    def training_sets(self) -> list[tuple[Floats, Ints]]:
+        """For each fold, the features and labels of all the others."""
+        return [(self.features[self.fold != k], self.labels[self.fold != k]) for k in range(self.fold.max() + 1)]
+
+
+def export_folds(name: str, data: Data) -> Folds:
+    with opened_store() as store:
+        pool, features, preparation = _training_rows(store, name, data)
+    shown = preparation.transform(features)
+    return Folds(shown.values, pool.basis.labels, pool.basis.split.folds, [column.label for column in shown.columns])
+
+
+def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> Trained:
+    """Check and track one fitted classifier for each fold, then blend again."""
+    with opened_store() as store:
+        pool, features, preparation = _training_rows(store, name, data)
+        split = pool.basis.split
+        if len(classifiers) != split.fold_count:
+            raise StagewiseError(
+                f"Give one classifier for each of the {split.fold_count} folds, not {len(classifiers)}."
+            )
+        models = [ImportedModel.of(classifier, inputs=None) for classifier in classifiers]
+        fits = [Fit(preparation, model) for model in models]
+        by_model = np.array([fit.predict(features) for fit in fits], dtype=np.float32)
+        risk = np.choose(split.folds, by_model)
+        _check_out_of_fold(pool, risk, in_fold=np.choose((split.folds + 1) % split.fold_count, by_model))
+
+        spec = ModelSpec(family="imported", name=title, settings={"path": models[0].path, "scaling": None})
+        id_, cv_auc = fingerprint(title, by_model), auc(pool.basis.labels, risk)
+        card = Card(id_, id_, title, 0, spec.model_dump(), 0, (), False, cv_auc, None, 0, None, is_external=True)
+        packed = tuple(map(storage.dumps, fits))
+        success = Success(Trial(spec, 0, (0,), False), Candidate(card, risk), packed, {0: risk}, Economy(), [], None)
+        with store.top_run("pipeline", name, f"add {title} to {name}") as run:
+            with run.child("stage", "stage 0: a model from elsewhere", {"stage": 0} | pool.tags) as stage:
+                pool.add(stage, success)
+                pool.summarise(stage, success.candidate)
+            stacker = Stacker(run, pool)
+            return publish(run, name, pool, [stacker.assemble(*stacker.blend())])
+
+
+def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, Preparation]:
+    """The latest pool, its features made again from the data, and the choice of columns that its key allows."""
+    pool, *others = latest_pools(store, name)
+    basis = pool.basis
+    if others or basis.split.test.any():
+        raise StagewiseError("Models can be added to a training with one cutoff, plain folds and no --test.")
+    people = Export.open(Recipe.parse(basis.recipe), data).labelled(basis.cutoff)
+    features = basis.featurizer.transform(people)
+    same_people = people.keys.equals(basis.keys) and np.array_equal(np.asarray(people.labels), basis.labels)
+    if not (same_people and basis.training_rows.holds(features).all()):
+        raise StagewiseError(f"This is not the data that {name!r} was last trained on. Give that, unchanged.")
+    allowed = ModelSpec.parse({"family": "logistic", "without": basis.without})
+    return pool, features, Preparation(np.array(wanted_columns(allowed, features.columns)))
+
+
+def _check_out_of_fold(pool: Pool, risk: Floats, in_fold: Floats) -> None:
+    """A model that saw its own fold beats the whole pool, and does no better on rows that it admits to having seen."""
+    if not ((risk >= 0) & (risk <= 1)).all():
+        raise StagewiseError("The classifiers must give a probability from 0 to 1 for every row.")
+    labels = pool.basis.labels
+    best = max(pool.candidates(), key=lambda each: each.card.cv_auc, default=None)
+    gain = auc_gain(labels, risk, best.risk, pool.basis.persons) if best else None
+    if gain and gain.low > _SUSPICIOUS_GAIN and auc_gain(labels, in_fold, risk, pool.basis.persons).low <= 0:
+        raise StagewiseError(
+            f"These classifiers beat the whole pool by {gain.value:.3f} AUC, and seem to have seen the folds that "
+            "they predict. Fit one on each of `Folds.training_sets()`, and give them in that order."
+        )
