@@ -75,7 +75,7 @@ def print_row(data: str, step: str, cost: Cost, against: tuple[str, Cost] | None
 def compare(tasks: Path, featuretools: str, simulations: Path, large: bool) -> None:
     print("| data | step | rows x columns | seconds | peak MB | ratio |\n|---|---|--:|--:|--:|---|")
     oulad, title = tasks / f"oulad_day{OULAD_CUTOFF}" / "train", f"OULAD, day {OULAD_CUTOFF}"
-    peer = measure(featuretools, HERE / "featuretools_peer.py", oulad, OULAD_CUTOFF)
+    peer = measure(featuretools, HERE / "featuretools_peer.py", "cost", oulad, OULAD_CUTOFF)
     ours = cost_of(feature_step, "oulad", oulad)
     if ours.rows != peer.rows:
         raise SystemExit(f"The rows differ: Stagewise has {ours.rows:,} and Featuretools {peer.rows:,}.")

@@ -1,8 +1,8 @@
-"""What a user would do instead on OULAD: Featuretools' deep feature synthesis, with its default primitives.
+"""What a user would do instead on a log task: Featuretools' deep feature synthesis, with its default primitives.
 
-    python featuretools_peer.py FOLDER LAST_DAY
+    python featuretools_peer.py cost FOLDER LAST_DAY     # from OULAD's tables to features, as JSON
+    python featuretools_peer.py table DATA_DIR TASK_DIR  # writes the task as a plain table for peer.py: TASK_DIR_ft
 
-FOLDER holds OULAD's tables as Parquet. Prints the cost of going from there to features, as JSON.
 Use an environment of its own: pip install featuretools==1.31.0 "pandas<3" pyarrow "setuptools<80"
 """
 
@@ -14,8 +14,8 @@ import featuretools as ft
 import pandas as pd
 import pyarrow.dataset  # noqa: F401  (pandas would import it while the clock runs)
 from stopwatch import report
-
-KEY = ["code_module", "code_presentation", "id_student"]
+from tasks import KDD_DAILY, oulad_cutoff
+from tasks import OULAD_KEY as KEY
 
 Logs = dict[str, tuple[pd.DataFrame, str]]  # by name: events with a `row` column, and the column of their type
 
@@ -28,7 +28,7 @@ def present(folder: Path, last_day: int) -> pd.DataFrame:
     return people.drop(columns=["date_unregistration", "final_result"]).reset_index(drop=True).reset_index(names="row")
 
 
-def logs_of(folder: Path, people: pd.DataFrame, last_day: int) -> Logs:
+def oulad_logs(folder: Path, people: pd.DataFrame, last_day: int) -> Logs:
     keys = people[[*KEY, "row"]]
     clicks = pd.read_parquet(folder / "studentVle.parquet", filters=[("date", "<=", last_day)])
     clicks = clicks.merge(pd.read_parquet(folder / "vle.parquet", columns=["id_site", "activity_type"]))
@@ -39,6 +39,13 @@ def logs_of(folder: Path, people: pd.DataFrame, last_day: int) -> Logs:
     return {"clicks": (clicks, "activity_type"), "work": (work, "assessment_type")}
 
 
+def kdd_logs(folder: Path, people: pd.DataFrame) -> Logs:
+    log = pd.read_parquet(folder / "daily_counts.parquet").merge(people[["enrollment_id", "course_id", "row"]])
+    log = log.merge(pd.read_csv(folder / "date.csv"))
+    log["day"] = (pd.to_datetime(log["date"]) - pd.to_datetime(log["from"])).dt.days
+    return {"log": (log[["row", "day", "event", "count"]].copy(), "event")}
+
+
 def synthesize(people: pd.DataFrame, logs: Logs) -> pd.DataFrame:
     entities = ft.EntitySet().add_dataframe(people[["row"]].copy(), "people", index="row")
     for name, (events, kind) in logs.items():
@@ -46,14 +53,29 @@ def synthesize(people: pd.DataFrame, logs: Logs) -> pd.DataFrame:
         entities.add_relationship("people", "row", name, "row")
         entities.add_interesting_values(dataframe_name=name, values={kind: list(events[kind].unique())})
     features, _ = ft.dfs(entityset=entities, target_dataframe_name="people", where_primitives=["count", "sum", "max"])
-    return people.join(features, on="row").drop(columns=["row", "id_student"])
+    return people.join(features, on="row").drop(columns=["row", "id_student", "enrollment_id"], errors="ignore")
 
 
-def feature_table(folder: Path, last_day: int) -> pd.DataFrame:
+def oulad_features(folder: Path, last_day: int) -> pd.DataFrame:
     people = present(folder, last_day)
-    return synthesize(people, logs_of(folder, people, last_day))
+    return synthesize(people, oulad_logs(folder, people, last_day))
+
+
+def write_table(data: Path, task: Path) -> None:
+    parts = [pd.read_csv(task / f"{part}.csv").assign(part=part) for part in ("train", "test")]
+    people, day = pd.concat(parts, ignore_index=True).reset_index(names="row"), oulad_cutoff(task)
+    logs = oulad_logs(data / "oulad", people, day) if day else kdd_logs(data / KDD_DAILY, people)
+    (folder := task.with_name(f"{task.name}_ft")).mkdir(exist_ok=True)
+    for part, rows in synthesize(people, logs).groupby("part"):
+        rows.drop(columns="part").to_csv(folder / f"{part}.csv", index=False)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    report(lambda: feature_table(Path(sys.argv[1]), int(sys.argv[2])).shape)
+    match sys.argv[1:]:
+        case ["cost", folder, last_day]:
+            report(lambda: oulad_features(Path(folder), int(last_day)).shape)
+        case ["table", data, task]:
+            write_table(Path(data), Path(task))
+        case _:
+            sys.exit(__doc__)

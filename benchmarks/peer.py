@@ -55,10 +55,10 @@ def main(task: Path, peer: str, seconds: int, predictions: str | None) -> None:
         fit_s = time.perf_counter() - start
         risk = score(test)
         result = {
-            "task": task.name,
-            "peer": peer,
+            "task": task.name.removesuffix("_ft"),
+            "system": peer,
             "budget_s": seconds,
-            "fit_s": round(fit_s, 1),
+            "seconds": round(fit_s, 1),
             "auc": round(roc_auc_score(labels, risk), 5),
             "rows_per_s": round(len(test) / seconds_for(score, test)),
             "one_row_ms": round(1000 * statistics.median(seconds_for(score, test[i : i + 1]) for i in range(7)), 1),

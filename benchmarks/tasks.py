@@ -19,8 +19,18 @@ import pandas as pd
 
 OULAD_KEY = ["code_module", "code_presentation", "id_student"]
 OULAD_LAST_DAYS = (13, 27, 41, 55)
+KDD_DAILY = "kddcup2015/daily_counts_31_courses"
+COMPARED = ("uci_dropout", "online_shoppers", "credit_default", "bank", "adult", "oulad_day27", "kdd_daily")
 
 Task = tuple[str, pd.DataFrame, pd.Series]  # name, rows, True where the row is held out
+
+
+def has_logs(task: Path) -> bool:
+    return (task / "train").is_dir()
+
+
+def oulad_cutoff(task: Path) -> int | None:
+    return int(task.name.split("_")[1].removeprefix("day")) if task.name.startswith("oulad") else None
 
 
 def table(name: str, path: Path, target: str, positive: object, sep: str = ",", drop: tuple[str, ...] = ()) -> Task:
@@ -77,7 +87,7 @@ def as_exported_on(day: int, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
 
 
 def write_kdd_daily(data: Path, out: Path) -> None:
-    source = data / "kddcup2015/daily_counts_31_courses"
+    source = data / KDD_DAILY
     people, log = pd.read_csv(source / "enrollments.csv"), pd.read_parquet(source / "daily_counts.parquet")
     write(out, ("kdd_daily", people.rename(columns={"dropout": "label"}), people.enrollment_id % 4 == 0))
     for part, is_test in (("train", False), ("test", True)):
