@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from tasks import as_exported_on
 
-from stagewise.data.reading import read_table, stem, tables_in
+from stagewise.data.files.reading import read_table, stem, tables_in
 
 LAST_TERM = "2014J"
 

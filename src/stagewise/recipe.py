@@ -8,8 +8,8 @@ import polars as pl
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from stagewise.config import Section
-from stagewise.data.notation import Day, Days, Form, Names, Text, listed, parse_day
 from stagewise.errors import did_you_mean
+from stagewise.notation import Day, Days, Form, Names, Text, listed, parse_day
 
 
 class Extract(Section):

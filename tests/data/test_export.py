@@ -10,12 +10,12 @@ import polars as pl
 import pytest
 
 from stagewise.config import CONF, override, read_document
-from stagewise.data.casting import text_of
+from stagewise.data.columns.casting import text_of
 from stagewise.data.dataset import Coded
 from stagewise.data.export import Export, example_request, request_columns
-from stagewise.data.screening import screen
 from stagewise.data.simulation import simulate
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
 
 CUTOFF = 27

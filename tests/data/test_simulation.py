@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from stagewise.data.reading import read_table
+from stagewise.data.files.reading import read_table
 from stagewise.data.simulation import kdd2015, simulate
 from stagewise.errors import StagewiseError
 

@@ -9,9 +9,9 @@ import pytest
 
 from stagewise.config import override, read_document
 from stagewise.data.export import Export
-from stagewise.data.reading import read_table
-from stagewise.data.screening import screen
+from stagewise.data.files.reading import read_table
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.screening import screen
 from stagewise.features.featurizer import Featurizer
 from stagewise.recipe import Recipe
 

@@ -22,9 +22,9 @@ from stagewise import storage
 from stagewise.data import threads
 from stagewise.data.dataset import Coded, Dataset, Events
 from stagewise.errors import StagewiseError
-from stagewise.features import cube
-from stagewise.features.feature import FEATURE_SETS
 from stagewise.features.featurizer import Featurizer
+from stagewise.features.logs import cube
+from stagewise.features.logs.feature import FEATURE_SETS
 
 SEEDS = range(3)
 

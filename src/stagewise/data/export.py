@@ -11,16 +11,18 @@ from typing import Any, Self
 import pandas as pd
 
 from stagewise.arrays import Floats
-from stagewise.data.clock import Clock
-from stagewise.data.columns import respell
+from stagewise.data.checks.identifiers import attribute_columns
+from stagewise.data.checks.resolving import resolve
+from stagewise.data.columns.codes import respell
+from stagewise.data.cutoff.elsewhere import Circles
+from stagewise.data.cutoff.selection import Scoring, labelled_rows, rows_to_score
+from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Cutoff, Dataset
-from stagewise.data.elsewhere import Circles
-from stagewise.data.labels import meaning
-from stagewise.data.logs import POSITION, LogSource
-from stagewise.data.opening import locate, open_files
-from stagewise.data.people import Roster
-from stagewise.data.reading import from_pandas
-from stagewise.data.requests import (
+from stagewise.data.files.reading import from_pandas
+from stagewise.data.files.tables import Files
+from stagewise.data.sources.clock import Clock
+from stagewise.data.sources.from_files import locate, open_files
+from stagewise.data.sources.from_request import (
     AS_OF,
     as_json_rows,
     example_request,
@@ -30,11 +32,9 @@ from stagewise.data.requests import (
     request_columns,
     written_day,
 )
-from stagewise.data.resolving import resolve
-from stagewise.data.roles import attribute_columns
-from stagewise.data.selection import Scoring, labelled_rows, rows_to_score
-from stagewise.data.tables import Files
-from stagewise.data.timeline import Timeline
+from stagewise.data.sources.labels import meaning
+from stagewise.data.sources.log import POSITION, LogSource
+from stagewise.data.sources.roster import Roster
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 

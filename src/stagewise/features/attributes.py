@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats
-from stagewise.data.casting import as_datetime, moments_in, numbers_in, text_of
-from stagewise.data.inference import infer
-from stagewise.data.reading import match_columns
-from stagewise.data.spellings import MICROSECONDS_A_DAY, folded, tidied
+from stagewise.data.columns.casting import as_datetime, moments_in, numbers_in, text_of
+from stagewise.data.columns.inference import infer
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY, folded, tidied
+from stagewise.data.files.reading import match_columns
 from stagewise.errors import StagewiseError
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored

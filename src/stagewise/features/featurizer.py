@@ -8,17 +8,17 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Ints, Mask
+from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Coded, Dataset
-from stagewise.data.spellings import folded
 from stagewise.errors import StagewiseError
-from stagewise.features import person
 from stagewise.features.attributes import Attributes
-from stagewise.features.cohorts import MIN_PEERS, cohorts_of, names_in
-from stagewise.features.digest import Digest
-from stagewise.features.item_matrix import ItemMatrix
-from stagewise.features.layout import Layout
+from stagewise.features.cohorts.membership import MIN_PEERS, cohorts_of, names_in
+from stagewise.features.cohorts.reference import Measured, Reference
+from stagewise.features.logs import person
+from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.item_matrix import ItemMatrix
+from stagewise.features.logs.layout import Layout
 from stagewise.features.matrix import Column, Matrix
-from stagewise.features.reference import Measured, Reference
 from stagewise.storage import stored
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ import polars as pl
 from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
-from stagewise.data.reading import read_table
+from stagewise.data.files.reading import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.recipe import parse_day

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stagewise.data.dataset import Dataset
-from stagewise.data.labels import meaning
+from stagewise.data.sources.labels import meaning
 from stagewise.evaluation.baseline import one_column_baseline
 from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
-from stagewise.data.screening import screen
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextTerm
 from stagewise.stacking.basis import Basis, prepare

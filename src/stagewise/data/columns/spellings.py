@@ -1,0 +1,136 @@
+"""How text spells blanks, booleans, numbers and dates. A parser gives null where the text does not fit."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from stagewise.data.columns.places import distinct
+
+_BLANKS = ["", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "NA", "N/A", "N.A.", "NaN", "NaT", "null", "None"]
+_BLANKS += ["<NA>", "(null)", "(blank)", r"\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
+_BLANKS += ["0000-00-00", "0000-00-00 00:00:00"]
+BLANKS = frozenset(case(blank) for blank in _BLANKS for case in (str, str.lower, str.upper, str.title))
+
+MOMENT = pl.Datetime("us")
+MICROSECONDS_A_DAY = 86_400_000_000
+
+_GAP = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
+_UNIT = "[$€£¥₹%]"
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
+_DATE = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. )"
+    rf"(?P<middle>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|[.,] )(?P<last>\d{{4}}|\d\d?)"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
+    r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
+)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    holds: str  # for messages
+    pattern: re.Pattern[str]  # rules a spelling out from a few values, before a whole column is parsed
+    parse: Callable[[pl.Series], pl.Series]
+
+
+def tidy(text: pl.Expr) -> pl.Expr:
+    """Text without surrounding spaces, and null for the usual spellings of a blank."""
+    stripped = text.str.strip_chars()
+    return pl.when(~stripped.is_in(sorted(BLANKS))).then(stripped)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """`tidy` for text or categories. A log repeats few values, and looking at those is cheaper than stripping all."""
+    spelled = distinct(text).cast(pl.String)
+    if spelled.to_frame().select(tidy(pl.first())).to_series().equals(spelled):
+        return text
+    return text.to_frame().select(tidy(pl.first().cast(pl.String)).cast(text.dtype)).to_series()
+
+
+def tidy_value(text: str) -> str | None:
+    """`tidy` for one value."""
+    stripped = text.strip()
+    return None if stripped in BLANKS else stripped
+
+
+def folded(text: str) -> str:
+    """Equal for names that differ only in letter case, spaces or the way that Unicode composes a letter."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _whole(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?i)^(?:{pattern})$")
+
+
+def _booleans(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None, return_dtype=pl.Boolean)
+
+
+def _numbers(holds: str, point: str, thousands: str) -> Spelling:
+    """Numbers as a spreadsheet shows them. A currency or percent sign is dropped, and brackets mean minus."""
+    grouping = f"[{thousands}{_GAP}]"
+    digits = rf"(?:[1-9]\d{{0,2}}(?:{grouping}\d\d)*(?:{grouping}\d{{3}})+|\d+)"
+    mark = "[" + point + "\N{FULLWIDTH FULL STOP}]"
+    number = rf"(?:{digits}(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?|inf|infinity"
+    sign = "[-+\N{MINUS SIGN}]?"
+    amount = rf"(?:{_UNIT}\s?)?{sign}(?:{number})(?:\s?{_UNIT})?"
+    pattern = _whole(rf"{amount}|-{_UNIT}\s?(?:{number})|\({amount}\)|(?:{number})-")
+
+    def parse(text: pl.Series) -> pl.Series:
+        if point == "." and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+            return plain
+        bare = pl.first().str.replace_all(rf"{grouping}|{_UNIT}|\)", "").str.normalize("NFKC")
+        bare = bare.str.replace_many([point, "(", "\N{MINUS SIGN}"], [".", "-", "-"]).str.replace("(.+)-$", "-$1")
+        fits = pl.first().str.contains(pattern.pattern)
+        return text.to_frame().select(pl.when(fits).then(bare.cast(pl.Float64, strict=False))).to_series()
+
+    return Spelling(holds, pattern, parse)
+
+
+def _moments(text: pl.Series, day_first: bool) -> pl.Series:
+    """In UTC if any time has a zone, and otherwise as written."""
+    example = text.drop_nulls().first()
+    if isinstance(example, str) and example[4:5] == "-" and len(example) in (10, 19):
+        iso = "%Y-%m-%d" if len(example) == 10 else f"%Y-%m-%d{'T' if 'T' in example else ' '}%H:%M:%S"
+        parsed = text.str.to_datetime(iso, time_unit="us", strict=False, cache=False)
+        if parsed.null_count() == text.null_count():
+            return parsed
+    written = distinct(text)
+    parts = written.str.extract_groups(_whole(_DATE).pattern).struct.unnest()
+    moments = text.replace_strict(written, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
+    return moments.dt.replace_time_zone("UTC") if parts["utc"].count() or parts["zone_sign"].count() else moments
+
+
+def _assemble(day_first: bool) -> pl.Expr:
+    first, middle, last = pl.col("first"), pl.col("middle"), pl.col("last")
+    year_leads = first.str.contains(r"^\d{4}$")
+    day_leads = middle.str.contains(r"^\D") | (first.str.contains(r"^\d") & day_first)
+    year = pl.when(year_leads).then(first).otherwise(last).cast(pl.Int32, strict=False)
+    year = pl.when(year >= 100).then(year).when(year >= 50).then(year + 1900).otherwise(year + 2000)
+    month = pl.when(year_leads | day_leads).then(middle).otherwise(first).str.to_lowercase().str.head(3)
+    month = month.replace(_MONTHS, [str(number) for number in range(1, 13)])
+    day = pl.when(year_leads).then(last).when(day_leads).then(first).otherwise(middle)
+    date = pl.concat_str(year, month, day, separator="-").str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+
+    def number(part: str) -> pl.Expr:
+        return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    afternoon = pl.col("half").str.to_lowercase() == "pm"
+    hour = (number("hour") % 12 + 12 * afternoon).fill_null(number("hour"))
+    zone = (60 * number("zone_hour") + number("zone_minute")) * pl.when(zone_sign="-").then(-1).otherwise(1)
+    seconds = 60 * (60 * hour + number("minute") - zone) + number("second")
+    on_the_clock = (number("hour") <= 24) & (number("minute") < 60)
+    return pl.when(on_the_clock).then(date + pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64)))
+
+
+BOOLEANS = Spelling("true or false", _whole("true|false"), _booleans)
+INTEGERS = Spelling("whole numbers", _whole(r"[-+]?\d+"), lambda text: text.cast(pl.Int64, strict=False))
+DECIMAL_POINT = _numbers("numbers", point=".", thousands=",")
+DECIMAL_COMMA = _numbers("numbers with a decimal comma", point=",", thousands=".")
+DAY_FIRST = Spelling("dates", _whole(_DATE), partial(_moments, day_first=True))
+MONTH_FIRST = Spelling("dates", _whole(_DATE), partial(_moments, day_first=False))

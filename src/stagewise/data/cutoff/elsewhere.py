@@ -1,0 +1,109 @@
+"""A person's other enrolments, as far as they could be known at each row's cutoff."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.data.cutoff.events import Rows
+from stagewise.data.dataset import Elsewhere, Events
+from stagewise.data.sources.log import COUNT, DAY, POSITION
+from stagewise.data.sources.roster import Roster, person_codes
+from stagewise.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Circles:
+    """Equal codes for enrolments of one person whose days can be compared."""
+
+    codes: Ints
+
+    @classmethod
+    def of(cls, roster: Roster, recipe: Recipe) -> Self | None:
+        person = recipe.people.person_column
+        if not recipe.logs or person is None or recipe.people.key == [person]:
+            return None
+        persons = person_codes(roster.frame[person])
+        if recipe.on_calendar:
+            return cls(persons)
+        if roster.terms is None:
+            return None
+        # Day 5 of next term is the future, so without a calendar only the same term compares.
+        terms = roster.terms.codes
+        together = np.where(terms >= 0, persons * len(roster.terms.levels) + terms, -1 - np.arange(len(roster)))
+        return cls(np.unique(together, return_inverse=True)[1])
+
+    def latest(self, days: Floats) -> Floats:
+        """For each enrolment, the latest of `days` in its circle."""
+        latest = np.full(len(days), np.nan)
+        np.fmax.at(latest, self.codes, days)
+        return latest[self.codes]
+
+    def others(self, position: Ints) -> tuple[Ints, Ints]:
+        """Pairs of an index into `position` and the position of another enrolment in its circle."""
+        members, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
+        circle = self.codes[position]
+        row = np.repeat(np.arange(len(position), dtype=np.int32), sizes[circle])
+        other = members[_ranges((np.cumsum(sizes) - sizes)[circle], sizes[circle])]
+        return row[other != position[row]], other[other != position[row]]
+
+
+def elsewhere_at(
+    circles: Circles, roster: Roster, logs: Iterable[pl.DataFrame], rows: Rows, recipe: Recipe
+) -> Elsewhere:
+    (row, other), days_seen = circles.others(rows.position), recipe.days_seen
+    if not len(row):
+        nothing, zeros = np.zeros(0, np.int32), np.zeros(len(rows), np.int64)
+        return Elsewhere(zeros, zeros, Events(nothing, nothing, count=np.zeros(0, np.float32)))
+    daily = _daily_counts(logs, other, len(roster))
+    position, day = daily[POSITION].to_numpy(), daily[DAY].to_numpy()
+    # Each pair's days are one stretch of `daily`, found by bisection on position and day together.
+    order, cutoff = _sortable(position, day), rows.day[row]
+    first = np.searchsorted(position, other)
+    stop = np.searchsorted(order, _sortable(other, cutoff), side="right")
+    start = np.searchsorted(order, _sortable(other, cutoff - days_seen), side="right") if days_seen else first
+    # A joining date may be the person's and not the enrolment's, so alone it does not show that a retake existed.
+    joined, begun = roster.joined[other], _has_begun(roster, recipe, other, rows.position[row], cutoff)
+    exists = ~(joined > cutoff) & ((stop > first) | (begun & ~np.isnan(joined)))
+    lengths = (stop - start) * exists
+    index, event_row = _ranges(start, lengths), np.repeat(row, lengths)
+    return Elsewhere(
+        enrolments=np.bincount(row[exists], minlength=len(rows)),
+        left=np.bincount(row[exists & (roster.left[other] <= cutoff)], minlength=len(rows)),
+        events=Events(event_row, rows.day[event_row] - day[index], count=daily[COUNT].to_numpy()[index]),
+    )
+
+
+def _has_begun(roster: Roster, recipe: Recipe, other: Ints, own: Ints, cutoff: Ints) -> Mask:
+    """Without start dates, only an enrolment in the row's own term is known to have begun."""
+    if recipe.people.starts_at:
+        return roster.start[other] <= cutoff
+    return roster.terms.codes[other] == roster.terms.codes[own] if roster.terms else np.zeros(len(other), bool)
+
+
+def _daily_counts(logs: Iterable[pl.DataFrame], wanted: Ints, people: int) -> pl.DataFrame:
+    is_wanted = pl.lit(pl.Series(np.bincount(wanted, minlength=people) > 0)).gather(pl.col(POSITION))
+    count = pl.when(pl.col(COUNT).is_finite()).then(pl.col(COUNT).cast(pl.Float64)).otherwise(1.0)
+    parts = [
+        log.lazy()
+        .filter(is_wanted)
+        .select(POSITION, DAY, (count if COUNT in log.columns else pl.lit(1.0)).alias(COUNT))
+        for log in logs
+    ]
+    daily = pl.concat(parts).group_by(POSITION, DAY).agg(pl.col(COUNT).sum().cast(pl.Float32))
+    return daily.sort(POSITION, DAY).collect()
+
+
+def _sortable(position: Ints, day: Ints) -> Ints:
+    return (position.astype(np.int64) << 32) + day
+
+
+def _ranges(starts: Ints, lengths: Ints) -> Ints:
+    """
+    >>> _ranges(np.array([10, 20]), np.array([2, 3])).tolist()
+    [10, 11, 20, 21, 22]
+    """
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

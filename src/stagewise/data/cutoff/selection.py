@@ -1,0 +1,133 @@
+"""Who becomes a row: for training those with an outcome, for scoring those present now. The rest are counted."""
+
+import datetime
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stagewise.arrays import Floats, Mask
+from stagewise.data.columns.codes import take
+from stagewise.data.cutoff.coverage import cut_short
+from stagewise.data.cutoff.events import Rows
+from stagewise.data.cutoff.timeline import Timeline
+from stagewise.data.cutoff.view import View, table_dataset
+from stagewise.data.dataset import Coded, Cutoff, Dataset
+from stagewise.data.files.tables import Files
+from stagewise.data.sources.clock import Clock, date_of
+from stagewise.data.sources.labels import from_column, outcomes
+from stagewise.errors import StagewiseError
+from stagewise.recipe import Label
+
+logger = logging.getLogger(__name__)
+
+_BLANK_LABEL = "the label is blank"
+_LABELLED = "with a known outcome"
+_NO_START = "the cohort's start date is blank"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    parts: list[tuple[int, Dataset]]  # the index of a cutoff, and the people to score with it
+    skipped: dict[int, str]  # by position in the people table: why not scored
+
+
+def labelled_rows(timeline: Timeline, files: Files, cutoff: Cutoff) -> Dataset:
+    recipe, roster, label = timeline.recipe, timeline.roster, timeline.recipe.label
+    if label is None:
+        raise StagewiseError("Say what to predict: --target for a column, or `label` in the recipe.")
+    stated = from_column(outcomes(recipe, label, roster.frame, files), label) if label.column else np.zeros(len(roster))
+    if cutoff is None:
+        position = np.flatnonzero(~np.isnan(stated))
+        _account(Counter({_BLANK_LABEL: len(roster) - len(position)}), len(position), _LABELLED)
+        return replace(table_dataset(recipe, roster, position), labels=stated[position].astype(np.int8))
+
+    snapshots = timeline.snapshots(cutoff)
+    days = [Clock(recipe).days(each, roster.start) for each in snapshots]
+    view = View(recipe, roster, timeline.logs, days, ahead=label.inactive_for or 0)
+    counts, kept, labels = Counter[str](), [], []
+    for day in days:
+        reasons = {_NO_START: np.isnan(day)} | view.left_out(day, from_files=True)
+        day = _without(day, reasons)
+        reasons[_BLANK_LABEL] = np.isnan(stated) & ~np.isnan(day)
+        counts.update({reason: int(who.sum()) for reason, who in reasons.items()})
+        kept.append(_without(day, reasons))
+        labels.append(_outcome_in_window(timeline, view, label, kept[-1]) if label.window else stated)
+    rows = Rows(kept)
+    _account(counts, len(rows), f"{_LABELLED} at cutoff {cutoff}")
+    dataset = replace(view.dataset(rows), labels=np.array(labels)[rows.snapshot, rows.position].astype(np.int8))
+    return _as_snapshots(dataset, rows, snapshots) if len(snapshots) > 1 else dataset
+
+
+def rows_to_score(
+    timeline: Timeline, cutoffs: Sequence[int | datetime.date], reached: Floats | None, from_files: bool
+) -> Scoring:
+    recipe, roster = timeline.recipe, timeline.roster
+    if reached is None:
+        return Scoring([(0, table_dataset(recipe, roster, np.arange(len(roster))))], {})
+    # A model with dated cutoffs scores the present. Any other scores a fixed day of the course.
+    day, chosen = np.full(len(roster), np.nan), np.full(len(roster), -1)
+    for index in sorted(range(len(cutoffs)), key=cutoffs.__getitem__):
+        own = reached if recipe.dated else Clock(recipe).days(cutoffs[index], roster.start)
+        day, chosen = np.where(own <= reached, own, day), np.where(own <= reached, index, chosen)
+    reasons = {_NO_START: np.isnan(roster.start) & np.isnan(day)}
+    if (early := np.isnan(day) & ~reasons[_NO_START]).any():
+        # Files name their cohorts. In a request, one row's answer says nothing of the others.
+        cohorts = f" for {roster.name_cohorts(early)}" if from_files else ""
+        reasons[f"it is too early{cohorts}: the first cutoff is day {min(cutoffs)}"] = early
+    view = View(recipe, roster, timeline.logs, [day])
+    reasons |= view.left_out(day, from_files)
+    day = _without(day, reasons)
+    # Whoever has left since the cutoff needs no call.
+    reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
+    day = _without(day, reasons)
+    if from_files and len(roster):
+        counts = Counter({reason: int(who.sum()) for reason, who in reasons.items()})
+        _account(counts, np.isfinite(day).sum(), "present")
+    used = np.unique(chosen[~np.isnan(day)]).tolist()
+    return Scoring(
+        parts=[(index, view.dataset(Rows([np.where(chosen == index, day, np.nan)]))) for index in used],
+        skipped=dict(sorted((int(each), reason) for reason, who in reasons.items() for each in np.flatnonzero(who))),
+    )
+
+
+def _outcome_in_window(timeline: Timeline, view: View, label: Label, day: Floats) -> Mask:
+    """Silence proves nothing where the data has ended, so the data must cover the whole window."""
+    end = day + label.window
+    # A course's log often stops during its last day, which is no sign of an early export.
+    lacking = end > timeline.end + (1 if timeline.recipe.people.starts_at and not timeline.recipe.dated else 0)
+    if label.inactive_for and not lacking.any():
+        lacking = cut_short(timeline.activity, view.entries[timeline.activity.name], end)
+    if lacking.any():
+        last = date_of(timeline.end) if timeline.recipe.on_calendar else f"day {timeline.end:.0f}"
+        raise StagewiseError(
+            f"The label needs the {label.window} days after the cutoff, but for {view.roster.name_cohorts(lacking)} "
+            f"the data ends before that (its last complete day is {last} at most). Use an earlier cutoff, a shorter "
+            "window or a later export."
+        )
+    return ~view.active(day, end) if label.inactive_for else view.roster.left <= end
+
+
+def _as_snapshots(dataset: Dataset, rows: Rows, snapshots: Sequence[int | datetime.date]) -> Dataset:
+    periods = take(Coded(rows.snapshot, list(map(str, snapshots))), np.arange(len(rows)))
+    keys = dataset.keys.with_columns(snapshot=dataset.last_day)
+    persons = np.unique(rows.position, return_inverse=True)[1] if dataset.persons is None else dataset.persons
+    return replace(dataset, keys=keys, periods=periods, persons=persons)
+
+
+def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
+    return np.where(np.logical_or.reduce(list(reasons.values())), np.nan, day)
+
+
+def _account(left_out: Counter[str], kept: int, which: str) -> None:
+    """Say who was left out. If that is everybody, it is an error."""
+    reasons = [(reason, f"{count:,} ({reason})") for reason, count in left_out.items() if count]
+    if not kept:
+        why = f"Everybody is left out: {', '.join(text for _, text in reasons)}."
+        raise StagewiseError(why if reasons else "The people table has no rows.")
+    if reasons:
+        expected = all(reason.startswith("had ") for reason, _ in reasons)
+        message = f"{kept:,} rows {which}. Left out: {', '.join(text for _, text in reasons)}."
+        logger.log(logging.INFO if expected else logging.WARNING, message)

@@ -1,0 +1,109 @@
+"""An export seen from given days: who counts at each, and the dataset that they make."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.data.checks.identifiers import attribute_columns
+from stagewise.data.columns.codes import take
+from stagewise.data.cutoff.coverage import cut_short, without_work
+from stagewise.data.cutoff.elsewhere import Circles, elsewhere_at
+from stagewise.data.cutoff.events import Rows, events_at
+from stagewise.data.cutoff.schedule import schedule_at
+from stagewise.data.dataset import Dataset
+from stagewise.data.sources.log import DAY, POSITION, LogSource
+from stagewise.data.sources.roster import Roster, person_codes
+from stagewise.recipe import Recipe
+
+
+class View:
+    """Reads each log once, as far as the latest of the days plus `ahead`, which only labels may look into."""
+
+    def __init__(
+        self, recipe: Recipe, roster: Roster, logs: Mapping[str, LogSource], days: Sequence[Floats], ahead: int = 0
+    ) -> None:
+        self.recipe, self.roster, self.logs = recipe, roster, logs
+        self.circles = Circles.of(roster, recipe)
+        horizon = np.fmax.reduce([np.where(self._away(each), np.nan, each) for each in days])
+        horizon = np.fmax(horizon + ahead, self.circles.latest(horizon)) if self.circles else horizon + ahead
+        self.entries = {name: source.read(horizon) for name, source in logs.items()}
+
+    def left_out(self, days: Floats, from_files: bool) -> dict[str, Mask]:
+        """Who is not a prediction on their day, by reason. Nobody has two reasons, and a NaN day has none."""
+        roster, recipe = self.roster, self.recipe
+        reasons = {"had left": roster.left <= days}
+        reasons["had not joined yet"] = (roster.joined > days) & ~reasons["had left"]
+        days = np.where(self._away(days), np.nan, days)
+        for name, source in self.logs.items() if from_files else ():
+            is_activity = name == next(iter(self.logs)) and not source.log.due
+            if (lacking := (cut_short if is_activity else without_work)(source, self.entries[name], days)).any():
+                cohorts = roster.name_cohorts(lacking)
+                reasons[f"the log {name!r} is absent or ends well before the cutoff for {cohorts}"] = lacking
+                days = np.where(lacking, np.nan, days)
+        if recipe.label and recipe.label.inactive_for and (seen := recipe.days_seen):
+            gone = ~np.isnan(days) & ~self.active(days - seen, days) & ~(roster.joined > days - seen)
+            reasons[f"had not been active for {seen} days"] = gone & (from_files or self.active(days - np.inf, days))
+        return reasons
+
+    def active(self, after: Floats, until: Floats) -> Mask:
+        """Who has an event in any log between their two days."""
+        active = np.zeros(len(self.roster), bool)
+        for entries in self.entries.values():
+            position, day = entries[POSITION].to_numpy(), entries[DAY].to_numpy()
+            active[position[(day > after[position]) & (day <= until[position])]] = True
+        return active
+
+    def dataset(self, rows: Rows) -> Dataset:
+        recipe, roster, seen = self.recipe, self.roster, self.recipe.days_seen
+        logs = {
+            name: replace(
+                events_at(self.entries[name], source.log, rows, seen),
+                schedule=schedule_at(source, self.entries[name], rows),
+            )
+            for name, source in self.logs.items()
+        }
+        tenure = None
+        if recipe.people.joined_at or recipe.people_from_log:
+            tenure = (rows.day - roster.joined[rows.position]).astype(np.float32)
+            # A log shows nothing from before it began, so uncapped this would grow from snapshot to snapshot.
+            tenure = np.minimum(tenure, seen) if seen and not recipe.people.joined_at else tenure
+        offsets = pl.Series("last_day", (rows.day - roster.start[rows.position]).astype(np.int64))
+        return replace(
+            table_dataset(recipe, roster, rows.position),
+            tenure=tenure,
+            weekday=(rows.day + 3) % 7 if recipe.on_calendar else None,  # 1970 began on a Thursday
+            logs=logs,
+            elsewhere=elsewhere_at(self.circles, roster, self.entries.values(), rows, recipe) if self.circles else None,
+            last_day=pl.Series("last_day", rows.day).cast(pl.Date) if recipe.dated else offsets,
+        )
+
+    def _away(self, days: Floats) -> Mask:
+        return (self.roster.left <= days) | (self.roster.joined > days)
+
+
+def table_dataset(recipe: Recipe, roster: Roster, position: Ints) -> Dataset:
+    """What the people table alone says about these rows."""
+    frame, person = roster.frame[position], recipe.people.person_column
+
+    def those_present(names: Iterable[str | None]) -> list[pl.Series]:
+        return [frame[name] for name in dict.fromkeys(names) if name and name in frame.columns]
+
+    if recipe.people.key:
+        keys = those_present(recipe.people.key)
+    else:
+        named = those_present([person, *(recipe.identifiers or ())])
+        keys = [pl.Series("row", position), *(column for column in named if column.name != "row")]
+    audit, show = those_present(recipe.audit), those_present(recipe.show)
+    return Dataset(
+        keys=pl.DataFrame(keys),
+        attributes=frame.select(those_present(attribute_columns(recipe, frame))),
+        persons=person_codes(frame[person]) if person and person in frame.columns else None,
+        cohorts=roster.cohorts and take(roster.cohorts, position),
+        periods=roster.terms and take(roster.terms, position),
+        audit=pl.DataFrame(audit) if audit else None,
+        show=pl.DataFrame(show) if show else None,
+        position=position,
+    )

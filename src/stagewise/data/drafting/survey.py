@@ -1,0 +1,118 @@
+"""What the names and values in a user's files suggest about each column's part. Every answer is a guess."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+import polars as pl
+
+from stagewise.data.files.reading import scan_table, stem, tables_in
+from stagewise.errors import StagewiseError
+
+_ROWS = 300_000
+_WHO = "student|user|username|customer|learner|person|member|client|account|enrol+ment|subscriber|employee"
+
+
+class Role(Enum):
+    """The words in the names of such columns, the most telling first."""
+
+    PERSON = (rf"(id )?({_WHO}) ?(id|no|number|key)$", rf"^id ({_WHO})", rf"^({_WHO})$", "^id$")
+    ID = ("id|object|item|(stock|product) code|sku|url",)
+    COHORT = ("course ?(id)?|module|cohort|class id|section|programme",)
+    TERM = ("term|semester|presentation$|intake|academic year",)
+    LABEL = (
+        "label|target|churn(ed)?|drop ?out|dropped",
+        "result|outcome|attrition|exited|^(class|y)$",
+        "total$|status$",
+    )
+    TIME = ("time ?(stamp|created)?|datetime|date|day|submitted|created",)
+    START = ("^(from|start|start ?date|starts at)$",)
+    JOINED = ("joined|registration|registered|enrolled at|signup",)
+    LEFT = ("left|unregistration|withdrawal|withdrawn|cancelled|cancellation",)
+    EVENT = ("event name|^event$", "activity|action|event type", "type|category|component")
+    COUNT = ("clicks?|count|views",)
+    VALUE = ("score|mark|grade|points|amount|price|quantity",)
+    WEIGHT = ("weight",)
+    DUE = ("due|deadline",)
+    SHOW = ("^((first|last|full) )?name$|surname|e ?mail|phone|advis[eo]r",)
+    AUDIT = ("gender|sex|race|ethnicity|disability",)
+    STAFF = ("^role$",)
+
+    def among(self, columns: Iterable[str], but: Collection[str | None] = ()) -> list[str]:
+        words = {name: _words(name) for name in columns if name not in but}
+        found = (name for each in self.value for name in words if re.search(rf"\b({each})\b", words[name]))
+        return list(dict.fromkeys(found))
+
+    def first(self, columns: Iterable[str], but: Collection[str | None] = ()) -> str | None:
+        return next(iter(self.among(columns, but)), None)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The top of one table, or of the first of several files with the same columns."""
+
+    file: str  # as a recipe names it
+    rows: pl.DataFrame
+
+    @property
+    def columns(self) -> list[str]:
+        return self.rows.columns
+
+    @property
+    def is_glob(self) -> bool:
+        return "*" in self.file
+
+    def is_unique(self, columns: list[str]) -> bool:
+        if not columns or not set(columns) <= set(self.columns):
+            return False
+        return self.rows[columns].n_unique() == len(self.rows)
+
+    def shared(self, columns: Collection[str]) -> list[str]:
+        return [name for name in self.columns if name in columns]
+
+    def days(self) -> list[str]:
+        """The columns that could say when: dates, or numbers named like a day."""
+        named = [name for name in Role.TIME.among(self.columns) if self.rows[name].dtype.is_numeric()]
+        return [column.name for column in self.rows if column.dtype in (pl.Date, pl.Datetime)] + named
+
+    def numbers(self) -> list[str]:
+        return [column.name for column in self.rows if column.dtype.is_numeric()]
+
+    def id_in_text(self) -> tuple[str, str] | None:
+        """A column of sentences that name a person's id, and a pattern that finds it."""
+        for column in self.rows.head(1000).select(pl.col(pl.String)):
+            who = column.str.extract(rf"({_WHO})\D{{0,15}}\d+\W* \w").drop_nulls()
+            if 2 * len(who) > len(column):
+                return column.name, rf"{who.mode().sort()[0]}\D{{0,15}}(\d+)"
+        return None
+
+
+def survey(path: Path) -> tuple[list[Sample], list[str]]:
+    """A sample of each table at `path`, and why the others could not be read."""
+    if not path.is_dir():
+        return [Sample(stem(path), _top(path))], []
+    groups = {stem(file): file for file in tables_in(path)}
+    groups |= {f"{each.name}/*": files[0] for each in sorted(path.iterdir()) if (files := tables_in(each))}
+    alike: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+    problems = []
+    for name, file in groups.items():
+        try:
+            rows = _top(file)
+        except StagewiseError as error:
+            problems.append(str(error))
+        else:
+            alike[re.split(r"[-_ .\d]", name)[0], *rows.columns].append(Sample(name, rows))
+    if not alike:
+        raise StagewiseError(" ".join(problems) or f"{path} holds no table (CSV, gzipped CSV, Parquet or xlsx).")
+    return [each[0] if len(each) == 1 else Sample(f"{key[0]}*", each[0].rows) for key, each in alike.items()], problems
+
+
+def _top(file: Path) -> pl.DataFrame:
+    return scan_table(file).head(_ROWS).collect()
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

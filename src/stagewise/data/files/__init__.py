@@ -1,0 +1,1 @@
+"""From a file or a pandas frame to a typed table."""

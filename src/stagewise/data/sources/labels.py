@@ -1,0 +1,107 @@
+"""Labels from a column: 1 for at risk, 0 for not, NaN where the outcome is blank."""
+
+import difflib
+import logging
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats
+from stagewise.data.columns.casting import as_number, text_of
+from stagewise.data.columns.codes import encode, listing, require
+from stagewise.data.columns.spellings import folded
+from stagewise.data.files.tables import Files, describe, join_onto
+from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.recipe import Join, Label, Recipe
+
+logger = logging.getLogger(__name__)
+
+_SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_AFFIRMATIVE = ("1", "y", "t")
+_MOST_CLASSES_NAMED = 12
+_MOST_CLASSES_COMPARED = 100
+
+
+def outcomes(recipe: Recipe, label: Label, people: pl.DataFrame, files: Files) -> pl.Series:
+    """The label's column, for each row of the people table."""
+    column, key = str(label.column), recipe.people.key
+    if label.file is None:
+        require(people, [column], describe(recipe.people))
+        return people[column]
+    if not key:
+        raise StagewiseError("`label.file` is matched to the people by `people.key`, so name the key's columns there.")
+    join = Join(file=label.file, by=key, columns=[column])
+    return join_onto(people.lazy().select(key), files.load(label), join, check=True).collect()[column]
+
+
+def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:
+    """The stated classes, checked against the data. Of two classes it is otherwise the yes, or else the rarer."""
+    coded = encode(values)
+    spelled = {_canonical(level): level for level in coded.levels}
+    classes = f" Its values are {listing(spelled.values(), 12)}." if 0 < len(spelled) <= _MOST_CLASSES_NAMED else ""
+    if stated:
+        if absent := [each for each in stated if _canonical(each) not in spelled]:
+            hint = classes and did_you_mean(absent[0], coded.levels)
+            problem = f"The label {values.name!r} is never {listing(absent)}.{hint}{classes}"
+            if len(absent) == len(stated) or hint:
+                raise StagewiseError(problem)
+            logger.warning(problem)
+        return stated
+    if len(spelled) < 2:
+        raise StagewiseError(
+            f"The label {values.name!r} needs two classes to learn from, and has {len(spelled)}.{classes}"
+        )
+    if len(spelled) > 2:
+        raise StagewiseError(
+            f"The label {values.name!r} has {len(spelled):,} different values.{classes} Say which mean at risk with "
+            "--positive (`label.positive`), or for a mark give `label.below`."
+        )
+    if yes := [spelled[each] for each in _AFFIRMATIVE if each in spelled]:
+        return yes[:1]
+    return [min(spelled.values(), key=lambda level: np.nansum(_is_any(values, [level])))]
+
+
+def from_column(values: pl.Series, label: Label) -> Floats:
+    if label.below is None:
+        _warn_of_near_matches(values, label.positive)
+        return _is_any(values, label.positive)
+    marks = values.to_frame().select(as_number(pl.first(), values.dtype)).to_series().to_numpy()
+    return np.where(np.isnan(marks), np.nan, marks < label.below)
+
+
+def meaning(label: Label) -> str:
+    """
+    >>> meaning(Label(column="result", positive=["Fail", "Withdrawn"]))
+    "'result' is 'Fail' or 'Withdrawn'"
+    """
+    if label.window:
+        return f"{'no activity in' if label.inactive_for else 'leaving within'} the next {label.window} days"
+    rule = " or ".join(map(repr, label.positive)) if label.below is None else f"below {label.below:g}"
+    return f"{label.column!r} is {rule}"
+
+
+def _warn_of_near_matches(values: pl.Series, classes: list[str]) -> None:
+    """A slip such as "Fail." or a rare "Failed". A common class with a similar name, such as "Grade 2", is none."""
+    coded, wanted = encode(values), set(map(_canonical, classes))
+    if not 2 < len(coded.levels) <= _MOST_CLASSES_COMPARED:
+        return
+    counts = np.bincount(coded.codes[coded.codes >= 0])
+    positives = sum(count for level, count in zip(coded.levels, counts, strict=True) if _canonical(level) in wanted)
+    for level, count in zip(coded.levels, counts, strict=True):
+        name = _canonical(level)
+        is_similar = 5 * count < positives and difflib.get_close_matches(name, wanted, cutoff=0.75)
+        if name not in wanted and (is_similar or name.strip(" .,;:!'\"") in wanted):
+            logger.warning(
+                f"The label {values.name!r} is {level!r} in {count:,} rows, which count as not at risk. "
+                f"If it means {listing(classes)}, correct it or add it to --positive (`label.positive`)."
+            )
+
+
+def _is_any(values: pl.Series, classes: list[str]) -> Floats:
+    coded, wanted = encode(values), set(map(_canonical, classes))
+    return np.array([*(_canonical(level) in wanted for level in coded.levels), np.nan])[coded.codes]
+
+
+def _canonical(text: str) -> str:
+    name = folded(text_of(text) or text).removesuffix(".")
+    return _SYNONYMS.get(name, name)

@@ -1,0 +1,93 @@
+"""The people table: who is in it, in which cohort, and from when to when."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.data.columns.codes import encode, encode_together, listing, require
+from stagewise.data.dataset import Coded
+from stagewise.data.sources.clock import START, Clock
+from stagewise.data.sources.terms import in_order
+from stagewise.errors import StagewiseError
+from stagewise.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Every array has one entry per row of the table. Days are on the clock's common count, NaN if unknown."""
+
+    frame: pl.DataFrame
+    cohorts: Coded | None
+    terms: Coded | None
+    start: Floats  # 0 where the recipe names none
+    joined: Floats
+    left: Floats
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, recipe: Recipe, source: str) -> Self:
+        people, clock = recipe.people, Clock(recipe)
+        # Scoring a plain table needs neither its person nor its time.
+        require(frame, people.columns if recipe.cutoff else [*people.key, *people.cohort], source)
+        _check_key(frame, people.key, source)
+
+        def days(column: str | None, start: Floats) -> Floats:
+            if column is None:
+                return np.full(frame.height, np.nan)
+            time = clock.time(frame, column)
+            if column == people.starts_at and not time.dated:
+                raise StagewiseError(f"Column {column!r} is named under `people.starts_at`, so it must hold dates.")
+            read = frame.select(time.written).to_series()
+            if not frame[column].dtype.is_numeric() and read.null_count() > frame[column].null_count():
+                raise StagewiseError(f"Column {column!r} must hold day numbers, but has text. Leave a cell blank.")
+            return read.cast(pl.Float64).to_numpy() + (0 if time.dated else start)
+
+        start: Floats = np.zeros(frame.height)
+        start = days(people.starts_at, start) if people.starts_at else start
+        terms = None
+        if people.term and people.term in frame.columns:
+            terms = in_order(encode(frame[people.term], fold=True), people.terms, start if people.starts_at else None)
+        cohorts = encode_together(frame, recipe.cohort_columns) if recipe.cohort_columns else None
+        return cls(frame, cohorts, terms, start, days(people.joined_at, start), days(people.left_at, start))
+
+    @property
+    def cohort_codes(self) -> Ints:
+        """Without cohorts, everyone is in one."""
+        return self.cohorts.codes if self.cohorts else np.zeros(len(self), np.int8)
+
+    @property
+    def cohort_names(self) -> list[str]:
+        return self.cohorts.levels if self.cohorts else ["everyone"]
+
+    @property
+    def start_column(self) -> pl.Series:
+        return whole_days(self.start).alias(START)
+
+    def name_cohorts(self, who: Mask) -> str:
+        return listing((self.cohort_names[code] for code in np.unique(self.cohort_codes[who])), most=20)
+
+
+def whole_days(days: Floats) -> pl.Series:
+    return pl.Series(days, nan_to_null=True).cast(pl.Int32)
+
+
+def person_codes(values: pl.Series) -> Ints:
+    """Equal for the rows of one person. Rows that name nobody are each a person of their own."""
+    ranks = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(ranks > 0, ranks, ranks.max(initial=0) + np.cumsum(ranks == 0)) - 1
+
+
+def _check_key(frame: pl.DataFrame, key: list[str], source: str) -> None:
+    for column in key:
+        if blanks := frame[column].null_count():
+            raise StagewiseError(f"The key column {column!r} is blank in {blanks:,} rows of {source}. Fill them in.")
+    if key and frame.height > 1 and (repeats := frame.height - frame.select(key).n_unique()):
+        raise StagewiseError(
+            f"{repeats:,} rows of {source} repeat another's key ({listing(key)}). Each row is one prediction: "
+            "remove the duplicates, or add the column that tells them apart to `people.key`."
+        )

@@ -1,0 +1,1 @@
+"""A person against their cohort, by statistics that are stored with the model."""

@@ -1,0 +1,116 @@
+"""The cohort statistics taken from one data set, without its labels, and the matrix that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints
+from stagewise.data.dataset import Coded
+from stagewise.data.threads import in_threads
+from stagewise.errors import StagewiseError
+from stagewise.features.cohorts.membership import Cohorts, earliest_rows
+from stagewise.features.cohorts.norms import Norms
+from stagewise.features.cohorts.standing import Standing, labels_from
+from stagewise.features.logs.digest import Digest, filed
+from stagewise.features.logs.feature import Feature, Form, Topic, describe, row_blocks, stack
+from stagewise.features.matrix import Column, Matrix
+from stagewise.storage import stored
+
+
+@dataclass(frozen=True)
+class Measured:
+    """All that can be said of each row without looking at any other."""
+
+    cohorts: Coded
+    attributes: Matrix
+    logs: list[Digest]
+    personal: list[Feature]
+    has_cohorts: bool
+
+
+@stored("reference")
+@dataclass(frozen=True)
+class Reference:
+    cohorts: Cohorts
+    norms: list[Norms]  # one for each log
+    standing: Standing
+    typical: Floats  # cohorts by columns
+
+    @classmethod
+    def fit(cls, measured: Measured, periods: Coded | None) -> tuple[Self, Matrix]:
+        counted = earliest_rows(measured.cohorts, periods)
+        cohorts = Cohorts.of(measured.cohorts, counted)
+        index = cohorts.index(measured.cohorts)
+        peers = np.where(counted, index, cohorts.pooled)
+        norms = [Norms.fit(digest, cohorts, peers) for digest in measured.logs]
+        features = _gather(measured, cohorts, norms, index)
+        standing = Standing.fit(features, cohorts, peers)
+        features = list(standing.compare(features, index))
+        values, columns = _assemble(measured.attributes, features), describe(features, measured.attributes.columns)
+        typical = _typical(measured.attributes, features, cohorts, index)
+        return cls(cohorts, norms, standing, typical), Matrix(values, columns)
+
+    def compare(self, measured: Measured, index: Ints, columns: Sequence[Column]) -> Floats:
+        features = _gather(measured, self.cohorts, self.norms, index)
+        labels = [column.label for column in measured.attributes.columns] + labels_from(features)
+        if labels != [column.label for column in columns]:
+            raise StagewiseError(
+                "This model was trained on other features than this version of Stagewise makes. "
+                "Train it again, or score with the version that trained it."
+            )
+        features = list(self.standing.compare(features, index))
+        values = _assemble(measured.attributes, features)
+        unknown = index == self.cohorts.pooled
+        if unknown.any():
+            # Measured against other cohorts' items and deadlines, a whole new class would seem to have done nothing.
+            moot = len(measured.attributes.columns) + np.flatnonzero([each.needs_cohort for each in features])
+            values[np.ix_(unknown, moot)] = self.typical[self.cohorts.pooled, moot]
+        return values
+
+
+def _gather(measured: Measured, cohorts: Cohorts, norms: list[Norms], index: Ints) -> list[Feature]:
+    features = []
+    for digest, its_norms in zip(measured.logs, norms, strict=True):
+        features += digest.features + filed(its_norms.compare(digest, index), digest.layout)
+    if not features:
+        return []
+    features += measured.personal
+    if not measured.has_cohorts:  # a rank among everyone would only repeat the measure
+        return [each._replace(form=Form.PLAIN) if each.form is Form.RANKED else each for each in features]
+    size = Topic("size of the cohort", "cohort", needs_cohort=True)
+    return [*features, size.plain("people in the cohort", cohorts.sizes[index])]
+
+
+def _assemble(attributes: Matrix, features: Sequence[Feature]) -> Floats:
+    if not features:
+        return attributes.values
+    width = len(attributes.columns)
+    values = np.empty((len(attributes), width + len(features)), dtype=np.float32)
+
+    def fill(rows: slice) -> None:
+        values[rows, :width], values[rows, width:] = attributes.values[rows], stack(features, rows).T
+
+    in_threads(fill, row_blocks(len(values)), values.size)
+    return values
+
+
+def _typical(attributes: Matrix, features: Sequence[Feature], cohorts: Cohorts, index: Ints) -> Floats:
+    measures = [*attributes.values.T, *(each.values for each in features)]
+    typical = cohorts.tabulate(_medians, measures, index)
+    categories = [place for place, column in enumerate(attributes.columns) if column.levels is not None]
+    modes = cohorts.tabulate(_modes, [measures[place] for place in categories], index)
+    typical[:, categories] = np.where(np.isnan(typical[:, categories]), np.nan, modes)
+    return typical
+
+
+def _medians(values: Floats) -> Floats:
+    """Of each measure's known values; blank where most are blank."""
+    ordered = np.sort(values)
+    known = np.count_nonzero(~np.isnan(ordered), axis=1)
+    return np.where(2 * known >= values.shape[1], ordered[np.arange(len(ordered)), known // 2], np.nan)
+
+
+def _modes(codes: Floats) -> Floats:
+    return np.array([np.bincount(each[each >= 0].astype(np.intp), minlength=1).argmax() for each in codes])

@@ -1,0 +1,1 @@
+"""What a log says about one person, whoever else is in the data."""

@@ -1,0 +1,96 @@
+"""One pass over a log: the features that need nobody else, and the little that comparing with a cohort needs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from stagewise.arrays import Ints, Mask
+from stagewise.data.dataset import Events
+from stagewise.data.threads import in_threads
+from stagewise.features.logs import counts, items, rhythm
+from stagewise.features.logs.cube import Cube, cubes
+from stagewise.features.logs.feature import GRADEBOOK, Feature, joined
+from stagewise.features.logs.items import Visits
+from stagewise.features.logs.layout import Layout
+
+COMPARED_DAYS = 56
+
+
+@dataclass(frozen=True)
+class Digest:
+    layout: Layout
+    events: Events
+    features: list[Feature]
+    active: Mask  # the latest days by rows
+    has_type: Mask  # event types by rows
+    visits: list[Visits]  # block by block; none for a log without items
+
+    @classmethod
+    def of(cls, layout: Layout, events: Events | None, rows: int, weekday: Ints | None) -> Self:
+        events = layout.conform(events)
+        blocks, digest = cubes(layout, events, rows), partial(cls._of_block, weekday=weekday)
+        return cls._join(in_threads(digest, blocks, len(events.row)))
+
+    @property
+    def rows(self) -> int:
+        return self.active.shape[1]
+
+    @property
+    def item_names(self) -> list[str]:
+        return self.events.item.levels if self.events.item else []
+
+    @classmethod
+    def _of_block(cls, cube: Cube, weekday: Ints | None) -> Self:
+        layout, events = cube.layout, cube.events
+        visits = None if events.item is None else Visits.of(cube, events.item)
+        features = _in_full(cube, visits, weekday) if layout.in_full else _in_brief(cube)
+        active = cube.active[:COMPARED_DAYS]
+        return cls(layout, events, filed(features, layout), active, cube.by_type > 0, [visits] if visits else [])
+
+    @classmethod
+    def _join(cls, parts: list[Self]) -> Self:
+        return cls(
+            parts[0].layout,
+            parts[0].events,
+            joined(part.features for part in parts),
+            active=np.hstack([part.active for part in parts]),
+            has_type=np.hstack([part.has_type for part in parts]),
+            visits=[visits for part in parts for visits in part.visits],
+        )
+
+
+def filed(features: Iterable[Feature], layout: Layout) -> list[Feature]:
+    """All that comes from a log with marks belongs to the gradebook, so that leaving that out leaves no trace."""
+    return [each._replace(feature_set=GRADEBOOK) for each in features] if layout.is_graded else list(features)
+
+
+def _in_full(cube: Cube, visits: Visits | None, weekday: Ints | None) -> Iterator[Feature]:
+    events = cube.events
+    yield from counts.volume(cube)
+    yield from counts.trend(cube)
+    yield from counts.by_type(cube)
+    yield from counts.by_further_columns(cube)
+    yield from counts.weekly(cube)
+    yield from rhythm.recency(cube)
+    yield from rhythm.regularity(cube)
+    if weekday is not None:
+        yield from rhythm.weekdays(cube, weekday[cube.rows])
+    if events.second is not None:
+        second = cube.own(events.second).astype(np.intp)
+        yield from rhythm.hours(cube, second)
+        yield from rhythm.sessions(cube, second)
+    if visits is not None:
+        yield from items.breadth(cube, visits)
+    if events.parent is not None:
+        yield from items.parents(cube, events.parent)
+    if events.release_age is not None:
+        yield from items.delays(cube, events.release_age)
+
+
+def _in_brief(cube: Cube) -> Iterator[Feature]:
+    yield from counts.totals(cube)
+    yield from counts.by_further_columns(cube)
+    yield from rhythm.recency(cube)
