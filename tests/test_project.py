@@ -13,7 +13,7 @@ LAYERS = [
     {"stacking", "evaluation"},
     {"learners", "features"},
     {"data", "recipe"},
-    {"config", "notation", "storage", "hashing", "decoding"},
+    {"config", "notation", "storage", "hashing", "decoding", "odds"},
     {"errors", "arrays", "version"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -15,7 +15,8 @@ from stagewise.workflows import features as featuring
 from stagewise.workflows import predict as predicting
 from stagewise.workflows import train as training
 from stagewise.workflows.outcome import Trained
-from stagewise.workflows.settings import Data, as_overrides, read_plan, read_recipe
+from stagewise.workflows.settings import as_overrides, read_plan, read_recipe
+from stagewise.workflows.sources import Data
 
 Source: TypeAlias = str | Path | pd.DataFrame
 

@@ -17,6 +17,7 @@ import numpy as np
 from stagewise.errors import StagewiseError
 
 FORMAT_VERSION = 1
+_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, ValueError)
 
 Stored = TypeVar("Stored", bound=type)
 _class_of: dict[str, type] = {}
@@ -47,7 +48,7 @@ def loads(packed: bytes, source: str) -> Any:
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}  # which checks each one's CRC
         document = json.loads(files["state.json"])
-    except (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, ValueError) as error:
+    except _DAMAGE as error:
         raise StagewiseError(f"{source} is damaged: {error}.") from error
     if document["format_version"] > FORMAT_VERSION:
         raise StagewiseError(
@@ -55,6 +56,14 @@ def loads(packed: bytes, source: str) -> Any:
             f"{FORMAT_VERSION}. Upgrade Stagewise."
         )
     return _decode(document["state"], files)
+
+
+def is_whole(packed: bytes) -> bool:
+    """Whether a stored file's checksums hold. Unlike loading it, this does not depend on what is installed."""
+    try:
+        return zipfile.ZipFile(io.BytesIO(packed)).testzip() is None
+    except _DAMAGE:
+        return False
 
 
 def save(state: object, path: Path) -> None:

@@ -52,11 +52,11 @@ def promote(
     name: options.Name, version: Annotated[str | None, typer.Argument(help="By default the challenger.")] = None
 ) -> None:
     """Make a version the champion. This is also the way to roll back."""
-    from stagewise.tracking import registry
+    from stagewise.tracking import versions
     from stagewise.tracking.opening import opened_store
 
     with opened_store() as store:
-        champion, before = registry.promote(store, name, version)
+        champion, before = versions.promote(store, name, version)
     undo = f" To roll back: stagewise promote {name} {before}" if before not in (None, champion) else ""
     print(f"Version {champion} of {name} is the champion.{undo}")
 

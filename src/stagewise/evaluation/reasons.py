@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.bins import Bins, sample, shrunk_means, totals
 from stagewise.evaluation.metrics import correlations
 from stagewise.features.matrix import Column, Matrix
+from stagewise.odds import log_odds
 from stagewise.storage import stored
 
 Score = Callable[[Matrix], Floats]
@@ -18,6 +18,7 @@ Score = Callable[[Matrix], Floats]
 MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
 SAME_FACT_ABOVE = 0.75  # topics whose leading columns correlate this much make one reason
 LEAST_EFFECT = 0.05  # in log odds
+LEAST_RISK = 1e-9  # so that even a near-certain risk has its reasons
 FAIR_PART = 0.25
 FITTING_ROWS = 10_000
 IMPORTANCE_ROWS = 200
@@ -60,7 +61,7 @@ class Explainer:
         """For each row, up to `count` facts that raise its risk, the strongest first."""
         found: list[list[Reason]] = [[] for _ in range(len(rows))]
         for trials in self._try_facts(score, rows, typical, raising_only=True):
-            raised = _log_odds(trials.risk) - _log_odds(trials.risk_if_typical)
+            raised = log_odds(trials.risk, LEAST_RISK) - log_odds(trials.risk_if_typical, LEAST_RISK)
             order = np.argsort(-raised, kind="stable")[: np.count_nonzero(raised >= LEAST_EFFECT)]
             effects = trials.risk - trials.risk_if_typical
             for row, index, effect in zip(trials.row[order], trials.column[order], effects[order], strict=True):
@@ -137,10 +138,6 @@ def _quote(columns: Ints, promise: Floats) -> tuple[Ints, Floats]:
     best = promise.max(axis=1)
     enough = np.minimum(best, FAIR_PART * best)
     return columns[(promise >= enough[:, None]).argmax(axis=1)], best
-
-
-def _log_odds(risk: Floats) -> Floats:
-    return logit(np.clip(risk.astype(float), 1e-9, 1 - 1e-9))
 
 
 def _in_words(column: Column, value: float, typical: float) -> str:

@@ -12,19 +12,13 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.engineered import Engineered
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.selection import important_columns
+from stagewise.odds import log_odds
 from stagewise.stacking.plan import ModelSpec
 from stagewise.storage import stored
 
 PREDICTIONS = "predictions"
 
-# A forest's flat 0 or 1 would otherwise be an outlier that decides a blend.
-_MIN_RISK = 1e-5
 _PERCENTILES = np.linspace(0, 1, 101)
-
-
-def log_odds(risk: Floats) -> Floats:
-    clipped = np.clip(np.asarray(risk, dtype=np.float64), _MIN_RISK, 1 - _MIN_RISK)
-    return np.log(clipped / (1 - clipped))
 
 
 def mean_risk(risks: Sequence[Floats]) -> Floats:

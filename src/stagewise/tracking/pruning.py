@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from mlflow.entities import Run, ViewType
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from stagewise.tracking.pool import BASES, CARD, FITS, OOF, pool_name
-from stagewise.tracking.registry import latest_bases, remember_bases
+from stagewise.tracking.model_runs import CARD, FITS, OOF
+from stagewise.tracking.pool import BASES, latest_bases, pool_name, remember_bases
+from stagewise.tracking.runs import PARENT, is_in_progress
 from stagewise.tracking.store import Store, every_page
 
 
@@ -32,7 +32,7 @@ class Pruning:
         versions = store.versions(pool_name(name))  # before the runs, so that none belongs to a command not seen
         experiments = [each.experiment_id for each in every_page(store.client.search_experiments, ViewType.ALL)]
         runs = every_page(store.client.search_runs, experiments, f"tags.pool = '{pool_name(name)}'", ViewType.ALL)
-        kept = _keys_under([run for run in runs if store.is_in_progress(run)], runs)
+        kept = _keys_under([run for run in runs if is_in_progress(run)], runs)
         if not everything:
             # A training that stopped before its last cutoff has left no bases, but it can be resumed.
             kept |= latest or _keys_under([run for run in runs if run.data.tags["kind"] == "pipeline"][:1], runs)
@@ -58,19 +58,17 @@ class Pruning:
             self.store.client.delete_model_version(version.name, version.version)
         for uri, paths in self.files.items():
             for path in paths:
-                get_artifact_repository(uri, self.store.uri).delete_artifacts(path)
+                self.store.folder(uri).delete_artifacts(path)
 
 
 def _keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
     """A pipeline is tagged with one key, and its stages with that of each cutoff."""
     ids = {parent.info.run_id for parent in parents}
-    return {
-        run.data.tags["pool_key"] for run in runs if {run.info.run_id, run.data.tags.get("mlflow.parentRunId")} & ids
-    }
+    return {run.data.tags["pool_key"] for run in runs if {run.info.run_id, run.data.tags.get(PARENT)} & ids}
 
 
 def _stale_files(store: Store, run: Run, kept: set[str]) -> list[str]:
-    files = get_artifact_repository(run.info.artifact_uri, store.uri)
+    files = store.folder(run.info.artifact_uri)
     holds_bases = run.data.tags["kind"] not in ("stage", "model")
     bases = [each.path for each in files.list_artifacts(BASES)] if holds_bases else []
     own = [] if run.data.tags["pool_key"] in kept else [each.path for each in files.list_artifacts()]

@@ -1,4 +1,4 @@
-"""The registered model `NAME`: its versions, and which of them is champion."""
+"""A stack's way into the registered model `NAME`, as champion or challenger, and back out."""
 
 import contextlib
 import json
@@ -12,16 +12,16 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import Model
 
 from stagewise import storage
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError
 from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.scorer import Scorer
 from stagewise.tracking.packaging import STATE_FILE, save_model
-from stagewise.tracking.pool import is_whole, pool_name
-from stagewise.tracking.store import Run, Store, Unreadable, upsert
+from stagewise.tracking.runs import Run
+from stagewise.tracking.store import Store, Unreadable, upsert
+from stagewise.tracking.versions import CHALLENGER, CHAMPION, aliased, find
 
-CHAMPION, CHALLENGER = "champion", "challenger"
-_LATEST_BASES = "latest_bases"
+_STATE = f"data/{STATE_FILE}"
 
 
 @dataclass(frozen=True)
@@ -48,74 +48,24 @@ def check_same_question(store: Store, recipe: Recipe) -> None:
 
 def register(run: Run, name: str, scorer: Scorer, supersedes: str | None = None) -> Registration:
     """Register a version. It is champion if it is the first, beats it under its pool key, or `supersedes` it."""
-    store, client = run.store, run.store.client
-    logged = client.create_logged_model(run.experiment_id, name, run.id)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model")
-        save_model(scorer, path, Model(logged.artifact_location, run.id, model_id=logged.model_id))
-        client.log_model_artifacts(logged.model_id, str(path))
-    client.finalize_logged_model(logged.model_id, "READY")
-    client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
-
+    store, model_id = run.store, _log_model(run, name, scorer)
     keys = [each.pool_key for each in scorer.predictors]
     key = keys[0] if len(keys) == 1 else fingerprint(keys)
     tags = {"pool_key": key, "cv_auc": repr(scorer.cv_auc), "question": _question(scorer.recipe)}
     simulated = " It was trained on simulated data." if scorer.recipe.simulated else ""
     store.ensure_model(name, f"A Stagewise stack that returns each person's risk.{simulated}")
-    version = client.create_model_version(name, f"models:/{logged.model_id}", run.id, tags, model_id=logged.model_id)
-
-    champion = aliased(store, name, CHAMPION)
-    if champion is None:
-        alias, why = CHAMPION, "it is the first" if str(version.version) == "1" else "there was none"
-    elif str(champion.version) == supersedes:
-        alias, why = CHAMPION, f"it is version {supersedes} with the new statistics"
-    elif champion.tags.get("pool_key") != key:
-        alias, why = CHALLENGER, f"the champion, version {champion.version}, learned from other data or features"
-    elif scorer.cv_auc > (to_beat := float(champion.tags["cv_auc"])):
-        alias, why = CHAMPION, f"it beats version {champion.version}, whose CV AUC is {to_beat:.4f}"
-    elif _is_damaged(store, champion):
-        alias, why = CHAMPION, f"the file of version {champion.version} is damaged"
-    else:
-        alias, why = CHALLENGER, f"it does not beat the champion, version {champion.version} (CV AUC {to_beat:.4f})"
-    upsert(client.set_registered_model_alias, name, alias, version.version)
+    version = store.client.create_model_version(name, f"models:/{model_id}", run.id, tags, model_id=model_id)
+    alias, why = _alias_earned(store, version, supersedes)
+    upsert(store.client.set_registered_model_alias, name, alias, version.version)
     return Registration(name, str(version.version), alias, why)
-
-
-def promote(store: Store, name: str, version: str | None) -> tuple[str, str | None]:
-    """Make a version champion, by default the challenger. Returns it and the champion before it."""
-    challenger, champion = aliased(store, name, CHALLENGER), aliased(store, name, CHAMPION)
-    chosen = find(store, f"{name}/{version}" if version else f"{name}@{CHALLENGER if challenger else CHAMPION}")
-    store.client.set_registered_model_alias(name, CHAMPION, chosen.version)
-    if challenger and challenger.version == chosen.version:
-        store.client.delete_registered_model_alias(name, CHALLENGER)
-    return str(chosen.version), str(champion.version) if champion else None
-
-
-def aliased(store: Store, name: str, alias: str) -> ModelVersion | None:
-    version = _aliases(store, name).get(alias)
-    return None if version is None else store.client.get_model_version(name, version)
-
-
-def find(store: Store, reference: str) -> ModelVersion:
-    """The version that `NAME`, `NAME@alias` or `NAME/3` means, with or without `models:/` before it."""
-    rest, _, alias = reference.removeprefix("models:/").partition("@")
-    name, _, number = rest.partition("/")
-    aliases = _aliases(store, name)
-    versions = {str(each.version): each for each in store.versions(name)}
-    known = versions | {each: versions[number] for each, number in aliases.items()}
-    if versions:
-        known["latest"] = [*versions.values()][-1]
-    if (wanted := number or alias or CHAMPION) not in known:
-        raise StagewiseError(f"{name} has no version or alias {wanted!r}. It has: {', '.join(known) or 'none'}.")
-    return known[wanted]
 
 
 def load(store: Store, reference: str | ModelVersion) -> Scorer:
     """The model behind a name, a version or any of MLflow's model URIs."""
     if isinstance(reference, str) and not is_location(reference):
         reference = find(store, reference)
-    uri = reference if isinstance(reference, str) else f"models:/{reference.name}/{reference.version}"
-    return storage.loads(store.read(uri, f"data/{STATE_FILE}"), f"data/{STATE_FILE} of the model {uri}")
+    uri = reference if isinstance(reference, str) else _uri(reference)
+    return storage.loads(store.read(uri, _STATE), f"{_STATE} of the model {uri}")
 
 
 def is_location(reference: str) -> bool:
@@ -125,34 +75,42 @@ def is_location(reference: str) -> bool:
     return ":/" in reference or Path(reference, "MLmodel").is_file()
 
 
-def remember_bases(store: Store, name: str, basis_uris: list[str]) -> None:
-    upsert(store.client.set_registered_model_tag, pool_name(name), _LATEST_BASES, json.dumps(basis_uris))
+def _log_model(run: Run, name: str, scorer: Scorer) -> str:
+    client = run.store.client
+    logged = client.create_logged_model(run.experiment_id, name, run.id)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        save_model(scorer, path, Model(logged.artifact_location, run.id, model_id=logged.model_id))
+        client.log_model_artifacts(logged.model_id, str(path))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
+    return logged.model_id
 
 
-def latest_bases(store: Store, name: str) -> list[str]:
-    """Where the last training kept what its models share: one file per cutoff."""
-    _require_model(store, pool_name(name))
-    return list(json.loads(store.client.get_registered_model(pool_name(name)).tags.get(_LATEST_BASES, "[]")))
+def _alias_earned(store: Store, new: ModelVersion, supersedes: str | None) -> tuple[str, str]:
+    """The alias, and why."""
+    champion = aliased(store, new.name, CHAMPION)
+    if champion is None:
+        return CHAMPION, "it is the first" if str(new.version) == "1" else "there was none"
+    if str(champion.version) == supersedes:
+        return CHAMPION, f"it is version {supersedes} with the new statistics"
+    if champion.tags.get("pool_key") != new.tags["pool_key"]:
+        return CHALLENGER, f"the champion, version {champion.version}, learned from other data or features"
+    if float(new.tags["cv_auc"]) > (to_beat := float(champion.tags["cv_auc"])):
+        return CHAMPION, f"it beats version {champion.version}, whose CV AUC is {to_beat:.4f}"
+    if _is_damaged(store, champion):
+        return CHAMPION, f"the file of version {champion.version} is damaged"
+    return CHALLENGER, f"it does not beat the champion, version {champion.version} (CV AUC {to_beat:.4f})"
 
 
 def _is_damaged(store: Store, version: ModelVersion) -> bool:
     with contextlib.suppress(Unreadable):
-        return not is_whole(store.read(f"models:/{version.name}/{version.version}", f"data/{STATE_FILE}"))
+        return not storage.is_whole(store.read(_uri(version), _STATE))
     return False
 
 
-def _aliases(store: Store, name: str) -> dict[str, str]:
-    _require_model(store, name)
-    return {alias: str(version) for alias, version in store.client.get_registered_model(name).aliases.items()}
-
-
-def _require_model(store: Store, name: str) -> None:
-    if "'" in name or not store.client.search_registered_models(f"name = '{name}'"):
-        known = [each.name for each in store.client.search_registered_models(max_results=1000)]
-        raise StagewiseError(
-            f"There is no registered model {name!r} in this store.{did_you_mean(name, known)} "
-            "Run from the folder where you trained, or set MLFLOW_TRACKING_URI."
-        )
+def _uri(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
 
 
 def _question(recipe: Recipe) -> str:

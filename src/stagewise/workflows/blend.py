@@ -2,12 +2,11 @@
 
 from threadpoolctl import threadpool_limits
 
-from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 from stagewise.tracking.opening import opened_store
-from stagewise.tracking.pool import Pool
-from stagewise.tracking.registry import check_same_question, latest_bases
-from stagewise.tracking.store import Store
+from stagewise.tracking.pool import latest_pools
+from stagewise.tracking.registry import check_same_question
+from stagewise.tracking.runs import top_run
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.stages import Stacker
 
@@ -17,13 +16,6 @@ def blend(name: str) -> Trained:
     with opened_store() as store:
         pools = latest_pools(store, name)
         check_same_question(store, Recipe.parse(pools[0].basis.recipe))
-        with store.top_run("pipeline", name, f"blend {name}") as run, threadpool_limits(1):
+        with top_run(store, "pipeline", name, f"blend {name}") as run, threadpool_limits(1):
             stackers = [Stacker(run, pool, f"day {pool.basis.cutoff}, " if len(pools) > 1 else "") for pool in pools]
             return publish(run, name, pools[0], [each.assemble(*each.blend()) for each in stackers])
-
-
-def latest_pools(store: Store, name: str) -> list[Pool]:
-    """One for each cutoff."""
-    if not (uris := latest_bases(store, name)):
-        raise StagewiseError(f"The last training of {name!r} was pruned or cut short. Train again.")
-    return [Pool.open(store, name, uri) for uri in uris]

@@ -13,10 +13,11 @@ from stagewise.evaluation.audit import audit
 from stagewise.evaluation.flagging import Capacity
 from stagewise.report.terminal import Evaluation
 from stagewise.stacking.scorer import Predictor, Scorer
-from stagewise.tracking import registry
+from stagewise.tracking import registry, versions
 from stagewise.tracking.opening import opened_store
+from stagewise.tracking.runs import top_run
 from stagewise.tracking.store import Store
-from stagewise.workflows.settings import Data
+from stagewise.workflows.sources import Data
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluat
     with opened_store() as store:
         scorer, challenger = registry.load(store, reference), _challenger(store, reference)
         export = Export.open(scorer.recipe, data)
-        with store.top_run("evaluation", scorer.recipe.name, f"evaluate {reference}") as run:
+        with top_run(store, "evaluation", scorer.recipe.name, f"evaluate {reference}") as run:
             run.log(params={"evaluated_model": reference})
             results = []
             for step, predictor in enumerate(scorer.predictors):
@@ -74,7 +75,7 @@ def _challenger(store: Store, reference: str) -> Scorer | None:
     """Only a bare name asks for the comparison."""
     if registry.is_location(reference) or {"@", "/"} & set(reference):
         return None
-    version = registry.aliased(store, reference, registry.CHALLENGER)
+    version = versions.aliased(store, reference, versions.CHALLENGER)
     return registry.load(store, version) if version else None
 
 

@@ -22,11 +22,11 @@ from stagewise.stacking.fitting import Fit
 from stagewise.stacking.inputs import Preparation, wanted_columns
 from stagewise.stacking.plan import ModelSpec
 from stagewise.tracking.opening import opened_store
-from stagewise.tracking.pool import Pool
+from stagewise.tracking.pool import Pool, latest_pools
+from stagewise.tracking.runs import top_run
 from stagewise.tracking.store import Store
-from stagewise.workflows.blend import latest_pools
 from stagewise.workflows.outcome import Trained, publish
-from stagewise.workflows.settings import Data
+from stagewise.workflows.sources import Data
 from stagewise.workflows.stages import Stacker
 
 _SUSPICIOUS_GAIN = 0.01
@@ -73,7 +73,7 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
         card = Card(id_, id_, title, 0, spec.model_dump(), 0, (), False, cv_auc, None, 0, None, is_external=True)
         packed = tuple(map(storage.dumps, fits))
         success = Success(Trial(spec, 0, (0,), False), Candidate(card, risk), packed, {0: risk}, Economy(), [], None)
-        with store.top_run("pipeline", name, f"add {title} to {name}") as run:
+        with top_run(store, "pipeline", name, f"add {title} to {name}") as run:
             with run.child("stage", "stage 0: a model from elsewhere", {"stage": 0} | pool.tags) as stage:
                 pool.add(stage, success)
                 pool.summarise(stage, success.candidate)

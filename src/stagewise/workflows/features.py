@@ -10,7 +10,7 @@ from stagewise.features.matrix import Column
 from stagewise.recipe import Recipe
 from stagewise.report.files import whole_file
 from stagewise.report.spreadsheets import write_csv
-from stagewise.workflows.settings import Data, check_not_an_input, only_cutoff, opened_export
+from stagewise.workflows.sources import Data, check_not_an_input, only_cutoff, opened_export
 
 
 def feature_table(recipe: Recipe, data: Data | None) -> pl.DataFrame:

@@ -6,11 +6,11 @@ import polars as pl
 
 from stagewise.report.content import ModelResult, NextTerm
 from stagewise.report.terminal import TrainingSummary
-from stagewise.stacking.candidate import Card
+from stagewise.stacking.candidate import Candidate, Card
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.registry import Registration, register
-from stagewise.tracking.store import Run
+from stagewise.tracking.runs import Run
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,13 @@ def publish(run: Run, name: str, pool: Pool, predictors: list[Predictor], next_t
     text_keys = basis.keys.select(pl.selectors.string())
     padded_keys = tuple(key.name for key in text_keys if key.str.contains(r"^0\d+$").any())
     scorer = Scorer(basis.recipe, tuple(predictors), padded_keys)
-    risk = next(each.risk for each in pool.candidates() if each.card.id == served.id)
     metrics = {
-        "cv_auc": served.cv_auc,
         "mean_cv_auc": scorer.cv_auc if len(predictors) > 1 else None,
-        "test_auc": served.test_auc,
         "next_term_auc": next_term.auc.value if next_term else None,
     }
-    run.log(metrics, {"best_model": served.name, "pool_key": ", ".join(each.pool_key for each in predictors)})
+    run.log(metrics, {"pool_key": ", ".join(each.pool_key for each in predictors)})
     run.tag(pool.tags)
-    run.log_files({"oof.parquet": pool.oof_parquet(risk, served.stage)})
+    pool.summarise(run, Candidate(served, next(each.risk for each in pool.candidates() if each.card.id == served.id)))
     return Trained(scorer, register(run, name, scorer), run, leaderboard(pool, served), next_term)
 
 

@@ -19,7 +19,7 @@ from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
 from stagewise.tracking.opening import opened_store
-from stagewise.workflows.settings import Data, check_not_an_input
+from stagewise.workflows.sources import Data, check_not_an_input
 
 logger = logging.getLogger(__name__)
 

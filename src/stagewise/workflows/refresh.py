@@ -7,16 +7,17 @@ from stagewise.data.export import Export
 from stagewise.hashing import fingerprint
 from stagewise.recipe import parse_day
 from stagewise.stacking.scorer import Predictor
-from stagewise.tracking import registry
+from stagewise.tracking import registry, versions
 from stagewise.tracking.opening import opened_store
-from stagewise.workflows.settings import Data
+from stagewise.tracking.runs import top_run
+from stagewise.workflows.sources import Data
 
 
 def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Registration | None:
     """None if the model has these statistics already. Scores in the cohorts that it was trained on never change."""
     day = parse_day(as_of) if as_of else None
     with opened_store() as store:
-        version = registry.find(store, reference)
+        version = versions.find(store, reference)
         scorer = registry.load(store, version)
         export, predictors = Export.open(scorer.recipe, data), list(scorer.predictors)
         reached = export.present([each.cutoff for each in predictors], day).parts
@@ -25,7 +26,7 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Re
                 predictors[index] = _with_cohorts_of(people, predictors[index])
         if all(new is old for new, old in zip(predictors, scorer.predictors, strict=True)):
             return None
-        with store.top_run("pipeline", version.name, f"refresh {version.name}") as run:
+        with top_run(store, "pipeline", version.name, f"refresh {version.name}") as run:
             run.log({"cv_auc": scorer.cv_auc}, {"refreshed_version": version.version})
             refreshed = replace(scorer, predictors=tuple(predictors))
             return registry.register(run, version.name, refreshed, supersedes=str(version.version))

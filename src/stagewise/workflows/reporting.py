@@ -16,7 +16,7 @@ from stagewise.report.training import render_report
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking.pool import Pool
-from stagewise.tracking.store import Run
+from stagewise.tracking.runs import Run
 from stagewise.version import __version__
 from stagewise.workflows.outcome import leaderboard
 

@@ -1,23 +1,20 @@
 """From a command's arguments to a checked recipe and plan."""
 
-import contextlib
-import re
-import tempfile
-import unicodedata
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
+from __future__ import annotations
 
-import pandas as pd
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from stagewise.config import override, read_document
-from stagewise.data.dataset import Cutoff
-from stagewise.data.export import Export
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe
 from stagewise.stacking.plan import Plan
 
-Data: TypeAlias = Path | pd.DataFrame
+if TYPE_CHECKING:
+    from stagewise.workflows.sources import Data
 
 _PLAN_KEYS = {"preset", *Plan.model_fields}
 _KEY_OF_OPTION = {
@@ -61,36 +58,6 @@ def read_plan(recipe: str | Path | None, data: Data | None, overrides: Mapping[s
     changes = own | {key: value for key, value in overrides.items() if key.partition(".")[0] in _PLAN_KEYS}
     document = read_document(changes.pop("preset", preset), "preset")
     return Plan.parse(override(document, changes))
-
-
-@contextlib.contextmanager
-def opened_export(recipe: Recipe, data: Data | None) -> Iterator[Export]:
-    """The user's data, or for the demo its simulation."""
-    if data is not None:
-        yield Export.open(recipe, data)
-        return
-    if not recipe.simulated:
-        raise StagewiseError(f"The recipe {recipe.name!r} needs --data, the path of its files.")
-    from stagewise.data.simulation import simulate
-
-    with tempfile.TemporaryDirectory() as folder:
-        simulate(Path(folder))
-        yield Export.open(recipe, Path(folder))
-
-
-def check_not_an_input(out: Path, recipe: Recipe, data: Data | None) -> None:
-    if not (isinstance(data, Path) and out.exists()):
-        return
-    target, source = out.resolve(), data.resolve()
-    patterns = [ending for table in recipe.tables if table.file for ending in (table.file, f"{table.file}.*")]
-    if target == source or (target.is_relative_to(source) and any(map(target.match, patterns))):
-        raise StagewiseError(f"{out} is part of the data, and would be overwritten. Give --out another path.")
-
-
-def only_cutoff(export: Export) -> Cutoff:
-    if len(cutoffs := export.cutoffs()) > 1:
-        raise StagewiseError(f"The recipe has {len(cutoffs)} cutoffs. Choose one with --cutoff.")
-    return cutoffs[0]
 
 
 def _document(recipe: str | Path | None, data: Data | None) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from stagewise.stacking.stack import Member, Stack, lineage
 from stagewise.stacking.trials import base_trials, blend_trial, stage_trials
 from stagewise.stacking.workers import Workers
 from stagewise.tracking.pool import Pool, already_fitted
-from stagewise.tracking.store import Run
+from stagewise.tracking.runs import Run
 
 logger = logging.getLogger(__name__)
 

@@ -20,8 +20,8 @@ from stagewise.stacking.plan import Plan
 from stagewise.stacking.workers import Workers, start_workers
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool
-from stagewise.tracking.store import Run
-from stagewise.workflows.settings import only_cutoff, opened_export
+from stagewise.tracking.runs import Run, top_run
+from stagewise.workflows.sources import only_cutoff, opened_export
 from stagewise.workflows.stages import Stacker
 from stagewise.workflows.train import Sources, prepare_cutoff
 
@@ -44,7 +44,7 @@ def study(recipe: Recipe, plan: Plan, sources: Sources, seeds: int, cluster: str
     ):
         _, basis, problem = prepare_cutoff(export, plan, only_cutoff(export), sources)
         workers.share(problem)
-        with store.top_run("study", recipe.name, f"study {recipe.name}") as run, threadpool_limits(1):
+        with top_run(store, "study", recipe.name, f"study {recipe.name}") as run, threadpool_limits(1):
             for seed in range(plan.seed, plan.seed + seeds):
                 with run.child("seed", f"seed {seed}") as seed_run:
                     pools: dict[str, Pool] = {}

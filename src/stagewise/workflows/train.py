@@ -23,13 +23,13 @@ from stagewise.stacking.scorer import Predictor
 from stagewise.stacking.workers import Workers, start_workers
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.packaging import library_versions
-from stagewise.tracking.pool import Pool
-from stagewise.tracking.registry import check_same_question, remember_bases
-from stagewise.tracking.store import Run
+from stagewise.tracking.pool import Pool, remember_bases
+from stagewise.tracking.registry import check_same_question
+from stagewise.tracking.runs import Run, top_run
 from stagewise.version import __version__
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report
-from stagewise.workflows.settings import Data, opened_export
+from stagewise.workflows.sources import Data, opened_export
 from stagewise.workflows.stages import Stacker
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def train(
         recipe, cutoffs = export.resolved(), export.cutoffs()
         check_same_question(store, recipe)
         simulated = " (simulated data)" if recipe.simulated else ""
-        with store.top_run("pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
+        with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
             predictors, bases = [], []
             for place, cutoff in enumerate(cutoffs):
                 people, basis, problem = prepare_cutoff(export, plan, cutoff, sources)
