@@ -1,4 +1,4 @@
-"""The error whose message is written for the user."""
+"""The error whose message is written for the user, and phrases for such messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -17,3 +17,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_folded = {each.casefold(): each for each in known}
     matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(name) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

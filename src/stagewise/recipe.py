@@ -214,6 +214,12 @@ class Recipe(Section):
         return list(dict.fromkeys([*people.cohort, *([people.term] if people.term and self.logs else [])]))
 
     @property
+    def needed_people_columns(self) -> list[str]:
+        """What even scoring cannot do without. That of a plain table needs neither its person nor its time."""
+        people = self.people
+        return people.columns if self.cutoff else list(dict.fromkeys([*people.key, *people.cohort]))
+
+    @property
     def people_from_log(self) -> bool:
         return bool(self.logs) and self.people.file is None
 

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from data.as_request import as_request
 
 from stagewise.config import CONF, override, read_document
 from stagewise.data.columns.casting import text_of
 from stagewise.data.dataset import Coded
-from stagewise.data.export import Export, example_request, request_columns
+from stagewise.data.export import Export, example_request
 from stagewise.data.simulation import simulate
+from stagewise.data.sources.from_request import request_columns
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
@@ -170,7 +172,7 @@ class TestTimeIsStrict:
     def test_a_request_equals_the_files(self, tmp_path, seed, changes):
         export = Export.open(recipe_for(changes), write(tmp_path, college(seed)))
         recipe, dataset = export.resolved(), only_part(export.present([CUTOFF], None))
-        rows = json.loads(json.dumps(export.as_request(None)))
+        rows = json.loads(json.dumps(as_request(export)))
         batch = only_part(Export.from_request(recipe, pd.DataFrame(rows)).present([CUTOFF], None))
         assert batch.position.tolist() == dataset.position.tolist()
         for row in range(0, len(dataset), 6):
@@ -280,7 +282,7 @@ def test_a_shipped_recipe_reads_its_simulated_files(tmp_path, name, layout, insi
     screen(dataset, export.resolved())
     assert len(dataset) > 250
     assert all(len(events.row) and events.age.min() >= 0 for events in dataset.logs.values())
-    request = Export.from_request(export.resolved(), pd.DataFrame(json.loads(json.dumps(export.as_request(None)))))
+    request = Export.from_request(export.resolved(), pd.DataFrame(json.loads(json.dumps(as_request(export)))))
     asked = only_part(request.present(export.cutoffs(), None))
     assert [seen_by(asked, row) for row in (0, 99)] == [seen_by(dataset, row) for row in (0, 99)]
 
@@ -291,5 +293,5 @@ def test_the_example_request_is_scored(name):
     row = example_request(recipe)
     cutoffs = [OPENED] if recipe.dated else recipe.cutoff
     dataset = only_part(Export.from_request(recipe, pd.DataFrame([row])).present(cutoffs, None))
-    assert list(row) == list(request_columns(recipe))
+    assert list(row) == request_columns(recipe)
     assert [events.age.tolist() for events in dataset.logs.values()] == [[0]] * len(recipe.logs)

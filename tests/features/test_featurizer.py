@@ -24,9 +24,9 @@ from stagewise.data.dataset import Coded, Dataset, Events
 from stagewise.errors import StagewiseError
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.logs import cube
-from stagewise.features.logs.feature import FEATURE_SETS
 
 SEEDS = range(3)
+FEATURE_SETS = ("attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", "gradebook")
 
 
 def by_label(matrix):

@@ -7,6 +7,7 @@ from pathlib import Path
 import mlflow
 import pandas as pd
 import pytest
+from data.as_request import as_request
 from support import customers, fit, post, served
 
 from stagewise.data.export import Export
@@ -84,7 +85,7 @@ def test_a_missing_column_or_a_word_for_a_number_is_named(table_server, visits):
 def test_logs_score_the_same_over_http_alone_and_in_a_batch(log_server, course):
     export, key = Export.open(load_scorer("demo").recipe, course), ["course", "term", "student_id"]
     for day in (20, 27):
-        expected, rows = batch("demo", course, as_of=day, reasons=2), export.as_request(day)
+        expected, rows = batch("demo", course, as_of=day, reasons=2), as_request(export, day)
         answer = answers(log_server, {"dataframe_records": rows, "params": {"reasons": 2}})
         scored = answer.dropna(subset="risk").reset_index(drop=True)
         assert scored.risk.tolist() == pytest.approx(expected.risk.tolist(), abs=1e-6)
@@ -100,7 +101,7 @@ def test_logs_score_the_same_over_http_alone_and_in_a_batch(log_server, course):
 
 
 def test_someone_too_early_to_score_gets_a_note(log_server, course):
-    row = Export.open(load_scorer("demo").recipe, course).as_request(27)[0]
+    row = as_request(Export.open(load_scorer("demo").recipe, course), 27)[0]
     answer = answers(log_server, {"dataframe_records": [row], "params": {"as_of": "5"}})
     assert (answer.risk[0], answer.student_id[0]) == (None, row["student_id"])
     assert answer.note[0]

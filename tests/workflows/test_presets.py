@@ -4,6 +4,7 @@ from collections import Counter
 import mlflow
 import pandas as pd
 import pytest
+from data.as_request import as_request
 from support import customers, fit
 
 from stagewise.config import read_document
@@ -23,7 +24,7 @@ def mix(specs):
 
 
 def assert_served_equals_batch(trained, course):
-    rows = Export.open(trained.scorer.recipe, course).as_request()
+    rows = as_request(Export.open(trained.scorer.recipe, course))
     answer = mlflow.pyfunc.load_model("models:/demo@champion").predict(pd.DataFrame(rows)).dropna(subset="risk")
     batch = predict(trained.scorer, course, ListOptions()).table
     assert answer.risk.tolist() == pytest.approx(batch["risk"].to_list(), abs=1e-6)

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Ints
 from stagewise.data.checks.identifiers import names_a_person, names_an_id
-from stagewise.data.columns.codes import encode, listing
+from stagewise.data.columns.codes import encode
 from stagewise.data.columns.inference import as_meant
 from stagewise.data.dataset import Dataset
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, listing
+from stagewise.evaluation.metrics import auc
 from stagewise.recipe import Recipe
 
 _GIVEAWAY_AUC = 0.98
@@ -72,7 +73,7 @@ def _gives_away(column: pl.Series, labels: Ints) -> bool:
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         numbers = column.to_physical().cast(pl.Float64)
         ends = (numbers.fill_null(end).to_numpy() for end in ((-np.inf, np.inf) if blank.any() else (0,)))
-        if any(abs(_auc(each, labels) - 0.5) >= _GIVEAWAY_AUC - 0.5 for each in ends):
+        if any(abs(auc(labels, each) - 0.5) >= _GIVEAWAY_AUC - 0.5 for each in ends):
             return True
     if not column.dtype.is_numeric() or column.n_unique() <= _FEW_VALUES:
         groupings.append(encode(column).codes.astype(np.int64) + 1)
@@ -85,9 +86,4 @@ def _groups_give_away(groups: Ints, labels: Ints) -> bool:
     certain = (positives >= 0.995 * sizes) & (positives >= 0.25 * labels.sum()) & (sizes * np.log(rate) < np.log(1e-9))
     # Each row is judged by the rest of its group, or a column of unique values would predict perfectly.
     others = (positives[groups] - labels + rate) / sizes[groups]
-    return bool(certain.any()) or _auc(others, labels) >= _GIVEAWAY_AUC
-
-
-def _auc(scores: Floats, labels: Ints) -> float:
-    ranks, positives = pl.Series(scores).rank().to_numpy(), int(labels.sum())
-    return float(ranks[labels == 1].sum() - positives * (positives + 1) / 2) / (positives * (len(labels) - positives))
+    return bool(certain.any()) or auc(labels, others) >= _GIVEAWAY_AUC

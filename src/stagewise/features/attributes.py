@@ -13,8 +13,8 @@ import polars as pl
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_datetime, moments_in, numbers_in, text_of
 from stagewise.data.columns.inference import infer
+from stagewise.data.columns.names import refuse_missing, respell
 from stagewise.data.columns.spellings import MICROSECONDS_A_DAY, folded, tidied
-from stagewise.data.files.reading import match_columns
 from stagewise.errors import StagewiseError
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
@@ -141,7 +141,8 @@ class Attributes:
                     )
 
     def transform(self, frame: pl.DataFrame) -> Matrix:
-        frame = match_columns(frame, self.kinds, "the data")
+        frame = respell(frame, self.kinds)
+        refuse_missing(dict.fromkeys(frame.columns), self.kinds, "the data")
         values = np.empty((frame.height, len(self.columns)), np.float32)
         if frame.height <= _FEW_ROWS:
             for index, row in enumerate(frame.rows(named=True)):

@@ -12,10 +12,11 @@ from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Coded, Dataset
 from stagewise.errors import StagewiseError
 from stagewise.features.attributes import Attributes
-from stagewise.features.cohorts.membership import MIN_PEERS, cohorts_of, names_in
+from stagewise.features.cohorts.membership import cohorts_of, names_in
 from stagewise.features.cohorts.reference import Measured, Reference
 from stagewise.features.logs import person
 from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.groups import MIN_PEERS
 from stagewise.features.logs.item_matrix import ItemMatrix
 from stagewise.features.logs.layout import Layout
 from stagewise.features.matrix import Column, Matrix

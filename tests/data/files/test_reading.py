@@ -8,7 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from stagewise.data.files import delimited, parquet
-from stagewise.data.files.reading import find_file, from_pandas, match_columns, read_table, scan_table
+from stagewise.data.files.finding import find_file
+from stagewise.data.files.frames import from_pandas
+from stagewise.data.files.reading import read_table, scan_table
 from stagewise.errors import StagewiseError
 
 CLEAN = "id,city,fee,joined,paid\n007,Zürich,1234.5,2024-01-31,true\n010,Málaga,,2024-02-01,false\n"
@@ -245,13 +247,6 @@ def test_find_file(saved, tmp_path):
         find_file(tmp_path, "log_*")
 
 
-def test_match_columns():
-    frame = pl.LazyFrame({"Student ID ": [1], "age": [2], "Age": [3]})
-    assert match_columns(frame, ["student_id", "Age"], "people").collect().columns == ["student_id", "age", "Age"]
-    with pytest.raises(StagewiseError, match=r"no column 'agee' in people\. Did you mean"):
-        match_columns(frame, ["agee"], "people")
-
-
 def test_a_name_is_never_taken_for_a_pattern(saved):
-    table = match_columns(read_table(saved("*,^a$,a\n1,x,3\n")), ["a"], "the table")
+    table = read_table(saved("*,^a$,a\n1,x,3\n"))
     assert [table.select(name).item() for name in table.columns] == [1, "x", 3]

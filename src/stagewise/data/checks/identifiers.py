@@ -1,14 +1,9 @@
-"""Which columns of the people table may be features."""
-
-import re
-from pathlib import Path
+"""Columns that name a row or a person instead of describing one."""
 
 import polars as pl
 
 from stagewise.data.columns.inference import as_meant
-from stagewise.data.files.layout import spelling
-from stagewise.data.files.tables import Files
-from stagewise.recipe import Recipe
+from stagewise.data.columns.names import words_in
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "username", "email"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code", "ref"}
@@ -18,25 +13,8 @@ _ENOUGH_ROWS = 20
 _NEARLY_ALL = 0.9
 
 
-def attribute_columns(recipe: Recipe, people: pl.DataFrame) -> list[str]:
-    """All but those with another role. A course is a fair category; a term is never seen again."""
-    described = recipe.people
-    fair = set(described.cohort) - {described.term, described.person}
-    taken = {*(set(described.columns) - fair), *recipe.drop, *recipe.show, *(recipe.identifiers or ())}
-    taken |= {recipe.label.column} if recipe.label and recipe.label.column else set()
-    return [name for name in people.columns if name not in taken]
-
-
 def find_identifiers(attributes: pl.DataFrame) -> list[str]:
-    """Columns that name a row or a person instead of describing one."""
     return [column.name for column in attributes if _identifies(column.drop_nulls())]
-
-
-def undated_marks(recipe: Recipe, files: Files) -> set[str]:
-    """The columns that reach the people table from a grade sheet, where they have no date."""
-    sheets = {path.resolve() for log in recipe.logs.values() if log.marks for path in files.paths(log)}
-    tables = [table for table in recipe.people.tables if sheets and sheets & {*map(Path.resolve, files.paths(table))}]
-    return {name for table in tables for name in files.read(table).collect_schema()} - set(recipe.people.columns)
 
 
 def names_an_id(name: str) -> bool:
@@ -44,7 +22,7 @@ def names_an_id(name: str) -> bool:
     >>> [names_an_id(name) for name in ["ManagerID", "student no.", "userid", "paid"]]
     [True, True, True, False]
     """
-    return bool(_ID_WORDS & set(_words(name))) or names_a_person(name)
+    return bool(_ID_WORDS & set(words_in(name))) or names_a_person(name)
 
 
 def names_a_person(name: str) -> bool:
@@ -52,15 +30,11 @@ def names_a_person(name: str) -> bool:
     >>> [names_a_person(name) for name in ["id", "id_student", "CustomerNo", "manager_id", "customer_type_id"]]
     [True, True, True, False, False]
     """
-    words = _words(name)
+    words = words_in(name)
     if len(words) == 1:
         return words[0] in _ID_WORDS or (words[0].endswith("id") and words[0][:-2] in _PERSON_WORDS)
     person_first = len(words) == 2 and words[0] in _PERSON_WORDS and words[1] in _ID_WORDS | _NUMBER_WORDS - {"code"}
     return person_first or (len(words) == 2 and words[0] == "id" and words[1] in _PERSON_WORDS)
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", spelling(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def _identifies(values: pl.Series) -> bool:

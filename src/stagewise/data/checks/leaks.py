@@ -1,4 +1,6 @@
-"""Attributes that hold dates from after the cutoff, however those are written."""
+"""Attributes that may tell the future: dates after the cutoff, however those are written, and undated marks."""
+
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,11 +11,20 @@ from stagewise.data.columns.casting import as_datetime
 from stagewise.data.columns.inference import MOSTLY
 from stagewise.data.columns.spellings import DAY_FIRST, MONTH_FIRST
 from stagewise.data.cutoff.timeline import Timeline
+from stagewise.data.files.tables import Files
 from stagewise.data.sources.clock import Clock
+from stagewise.recipe import Recipe
 
 _FIRST_NUMBER = 1900_01_01  # below it, a day's number cannot be told from an amount
 _YEARS_2000_TO_2040 = (10_957, 25_567)
 _FIVE_YEARS = 1_826
+
+
+def undated_marks(recipe: Recipe, files: Files) -> set[str]:
+    """The columns that reach the people table from a grade sheet, where they have no date."""
+    sheets = {path.resolve() for log in recipe.logs.values() if log.marks for path in files.paths(log)}
+    tables = [table for table in recipe.people.tables if sheets and sheets & {*map(Path.resolve, files.paths(table))}]
+    return {name for table in tables for name in files.read(table).collect_schema()} - set(recipe.people.columns)
 
 
 def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:

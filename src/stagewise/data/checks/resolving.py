@@ -3,12 +3,14 @@
 import logging
 from typing import TypeVar
 
-from stagewise.data.checks.identifiers import attribute_columns, find_identifiers, names_a_person, undated_marks
-from stagewise.data.checks.leaks import after_cutoff
-from stagewise.data.columns.codes import listing, require
+from stagewise.data.checks.identifiers import find_identifiers, names_a_person
+from stagewise.data.checks.leaks import after_cutoff, undated_marks
+from stagewise.data.columns.names import require
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.files.tables import Files, describe
 from stagewise.data.sources.labels import outcomes, positive_classes
+from stagewise.data.sources.roster import attribute_columns
+from stagewise.errors import listing
 from stagewise.recipe import Recipe, Table
 
 logger = logging.getLogger(__name__)

@@ -1,46 +1,17 @@
-"""Columns by name, and their values as codes."""
+"""A column's values as codes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints
-from stagewise.data.columns.casting import as_text, text_of
+from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.places import distinct, places_of
 from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Coded
-from stagewise.data.files.layout import spelling
-from stagewise.data.files.reading import Frame, match_columns
 
 _SHORT = 2_000  # up to here, plain Python is quicker than starting a query
-
-
-def respell(frame: Frame, names: Iterable[str]) -> Frame:
-    """The frame with those of `names` that it has spelled that way, whatever their letter case and spaces were."""
-    names, present = list(names), frame.collect_schema().names()
-    wanted = {spelling(name): name for name in names if name not in present}
-    renames = {name: wanted.pop(spelling(name)) for name in present if name not in names and spelling(name) in wanted}
-    return frame.rename(renames) if renames else frame
-
-
-def require(frame: pl.DataFrame | pl.LazyFrame, names: Iterable[str], source: str) -> pl.Schema:
-    """The frame's schema, or an error that names a missing column and the nearest match."""
-    schema, names = frame.collect_schema(), list(names)
-    if any(name not in schema for name in names):
-        match_columns(pl.DataFrame(schema=schema), names, source)
-    return schema
-
-
-def comparable(
-    names: Sequence[str], left: Mapping[str, pl.DataType], right: Mapping[str, pl.DataType]
-) -> tuple[list[pl.Expr], list[pl.Expr]]:
-    """The columns of each side of a join in one type, so that 7 meets "7"."""
-
-    def side(own: Mapping[str, pl.DataType]) -> list[pl.Expr]:
-        return [(pl.col(name) if left[name] == right[name] else as_text(pl.col(name), own[name])) for name in names]
-
-    return side(left), side(right)
 
 
 def encode(values: pl.Series, fold: bool = False, same_as: Mapping[str, str] | None = None) -> Coded:
@@ -95,12 +66,3 @@ def take(coded: Coded, rows: Ints) -> Coded:
     codes = coded.codes[rows]
     used = np.unique(codes[codes >= 0])
     return Coded(np.where(codes >= 0, np.searchsorted(used, codes), -1), [coded.levels[code] for code in used])
-
-
-def listing(names: Iterable[str], most: int = 8) -> str:
-    """
-    >>> listing(["a", "b", "c"], most=2)
-    "'a', 'b' and 1 more"
-    """
-    quoted = [repr(name) for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from stagewise.data.files.layout import spelling
+from stagewise.data.columns.names import name_key
 from stagewise.notation import Form
 from stagewise.recipe import Recipe, Table
 
 
 @dataclass(frozen=True)
 class Habits:
-    """Columns go by the `spelling` of their names."""
+    """Columns go by their `name_key`."""
 
     day_first: bool | None = None
     ids: Collection[str] = ()  # whole numbers or text, but never decimals: 1.1 is not 1.10
@@ -21,9 +21,9 @@ class Habits:
 
     @classmethod
     def of_file(cls, recipe: Recipe, table: Table) -> Self:
-        ids = _spelled(recipe.ids)
-        ids |= _spelled(old for old, new in table.rename.items() if spelling(new) in ids)
-        trained = {spelling(name): form for name, form in table.written_as.items()}
+        ids = _keys(recipe.ids)
+        ids |= _keys(old for old, new in table.rename.items() if name_key(new) in ids)
+        trained = {name_key(name): form for name, form in table.written_as.items()}
         # With no key, only its place tells whose score is whose.
         by_place = table is recipe.people and not recipe.people.key and recipe.identifiers is not None
         return cls(table.day_first, ids, trained, keeps_blank_rows=by_place)
@@ -33,10 +33,10 @@ class Habits:
         """A request has the table's columns as they are after renaming and joins."""
         trained: dict[str, Form] = {}
         for part in reversed(table.tables):
-            renamed = {spelling(old): spelling(new) for old, new in part.rename.items()}
-            trained |= {renamed.get(spelling(name), spelling(name)): form for name, form in part.written_as.items()}
-        return cls(table.day_first, _spelled(recipe.ids), trained)
+            renamed = {name_key(old): name_key(new) for old, new in part.rename.items()}
+            trained |= {renamed.get(name_key(name), name_key(name)): form for name, form in part.written_as.items()}
+        return cls(table.day_first, _keys(recipe.ids), trained)
 
 
-def _spelled(names: Iterable[str]) -> set[str]:
-    return set(map(spelling, names))
+def _keys(names: Iterable[str]) -> set[str]:
+    return set(map(name_key, names))

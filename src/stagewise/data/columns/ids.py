@@ -1,10 +1,22 @@
 """Ids that two tables write in two ways. Left unmatched, they would make active people look silent."""
 
+from collections.abc import Mapping, Sequence
+
 import polars as pl
 
 from stagewise.data.columns.casting import as_text
-from stagewise.data.columns.codes import listing
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, listing
+
+
+def comparable(
+    names: Sequence[str], left: Mapping[str, pl.DataType], right: Mapping[str, pl.DataType]
+) -> tuple[list[pl.Expr], list[pl.Expr]]:
+    """The columns of each side of a join in one type, so that 7 meets "7"."""
+
+    def side(own: Mapping[str, pl.DataType]) -> list[pl.Expr]:
+        return [(pl.col(name) if left[name] == right[name] else as_text(pl.col(name), own[name])) for name in names]
+
+    return side(left), side(right)
 
 
 def loosely(name: str, dtype: pl.DataType) -> pl.Expr:

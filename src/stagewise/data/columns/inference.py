@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from stagewise.data.columns.habits import Habits
+from stagewise.data.columns.names import name_key
 from stagewise.data.columns.spellings import (
     BOOLEANS,
     DAY_FIRST,
@@ -21,7 +22,6 @@ from stagewise.data.columns.spellings import (
     tidied,
     tidy,
 )
-from stagewise.data.files.layout import spelling as spelled
 from stagewise.errors import StagewiseError
 from stagewise.notation import Form
 
@@ -130,8 +130,8 @@ def infer(
         if found := _options(text, habits):
             options[text.name] = found
         elif text.null_count() < len(text):
-            habits.seen.setdefault(spelled(text.name), "text")
-    trained = {name: _SPELLINGS.get(habits.trained.get(spelled(name))) for name in options}
+            habits.seen.setdefault(name_key(text.name), "text")
+    trained = {name: _SPELLINGS.get(habits.trained.get(name_key(name))) for name in options}
     shown = {name: found[0].spelling for name, found in options.items() if len(found) == 1 and found[0].is_telling}
     stated = [] if habits.day_first is None else [DAY_FIRST if habits.day_first else MONTH_FIRST]
     changed = [spelling for name, spelling in shown.items() if trained[name] not in (None, spelling)]
@@ -142,7 +142,7 @@ def infer(
             found, [stated, changed, [trained[name]], shown.values(), usual], source, separator
         )
         if name in shown or len(found) > 1:
-            habits.seen[spelled(name)] = _FORMS[chosen.spelling]
+            habits.seen[name_key(name)] = _FORMS[chosen.spelling]
     return readings
 
 
@@ -162,7 +162,7 @@ def resolve(rivals: list[Reading]) -> Reading:
 
 
 def _options(text: pl.Series, habits: Habits) -> list[Reading]:
-    name = spelled(text.name)
+    name = name_key(text.name)
     if (form := habits.trained.get(name)) == "text":
         return []
     if name in habits.ids:

@@ -20,8 +20,8 @@ MICROSECONDS_A_DAY = 86_400_000_000
 
 _GAP = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 _UNIT = "[$€£¥₹%]"
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. )"
@@ -113,7 +113,7 @@ def _assemble(day_first: bool) -> pl.Expr:
     year = pl.when(year_leads).then(first).otherwise(last).cast(pl.Int32, strict=False)
     year = pl.when(year >= 100).then(year).when(year >= 50).then(year + 1900).otherwise(year + 2000)
     month = pl.when(year_leads | day_leads).then(middle).otherwise(first).str.to_lowercase().str.head(3)
-    month = month.replace(_MONTHS, [str(number) for number in range(1, 13)])
+    month = month.replace(MONTHS, [str(number) for number in range(1, 13)])
     day = pl.when(year_leads).then(last).when(day_leads).then(first).otherwise(middle)
     date = pl.concat_str(year, month, day, separator="-").str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.data.checks.identifiers import attribute_columns
 from stagewise.data.columns.codes import take
 from stagewise.data.cutoff.coverage import cut_short, without_work
 from stagewise.data.cutoff.elsewhere import Circles, elsewhere_at
@@ -15,7 +14,7 @@ from stagewise.data.cutoff.events import Rows, events_at
 from stagewise.data.cutoff.schedule import schedule_at
 from stagewise.data.dataset import Dataset
 from stagewise.data.sources.log import DAY, POSITION, LogSource
-from stagewise.data.sources.roster import Roster, person_codes
+from stagewise.data.sources.roster import Roster, attribute_columns, person_codes
 from stagewise.recipe import Recipe
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from stagewise.data.columns.casting import as_datetime, text_of
 from stagewise.data.drafting.survey import Role, Sample, survey
-from stagewise.data.files.reading import stem
+from stagewise.data.files.finding import stem
 
 _AT_RISK = re.compile(r"(?i)fail|withdr|drop|churn|left|cancel|^(yes|true|1)$")
 _MOST_CLASSES = 6

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
-from stagewise.data.files.reading import scan_table, stem, tables_in
+from stagewise.data.columns.names import words_in
+from stagewise.data.files.finding import stem, tables_in
+from stagewise.data.files.reading import scan_table
 from stagewise.errors import StagewiseError
 
 _ROWS = 300_000
@@ -42,7 +44,7 @@ class Role(Enum):
     STAFF = ("^role$",)
 
     def among(self, columns: Iterable[str], but: Collection[str | None] = ()) -> list[str]:
-        words = {name: _words(name) for name in columns if name not in but}
+        words = {name: " ".join(words_in(name)) for name in columns if name not in but}
         found = (name for each in self.value for name in words if re.search(rf"\b({each})\b", words[name]))
         return list(dict.fromkeys(found))
 
@@ -112,7 +114,3 @@ def survey(path: Path) -> tuple[list[Sample], list[str]]:
 
 def _top(file: Path) -> pl.DataFrame:
     return scan_table(file).head(_ROWS).collect()
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

@@ -9,8 +9,8 @@ import polars as pl
 from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.habits import Habits
 from stagewise.data.columns.inference import infer, may_be_typed
+from stagewise.data.columns.names import usable_names
 from stagewise.data.columns.spellings import tidy_value
-from stagewise.data.files.layout import check_width, clean_name, distinct_names
 from stagewise.errors import StagewiseError
 
 if TYPE_CHECKING:
@@ -22,8 +22,7 @@ _SOURCE = "the data"
 
 def from_pandas(frame: "pd.DataFrame", habits: Habits | None = None) -> pl.DataFrame:
     """A typed table with every row of `frame`, in order. The index is left out."""
-    check_width(frame.shape[1], _SOURCE)
-    names = distinct_names([clean_name(str(name)) for name in frame.columns.tolist()], _SOURCE)
+    names = usable_names([str(name) for name in frame.columns.tolist()], _SOURCE)
     if len(frame) == 1:  # a request, for which taking the frame apart by column would be most of the time
         row = dict(zip(names, map(_cell, frame.to_numpy(dtype=object)[0].tolist(), names), strict=True))
         table = pl.from_dicts([row], schema_overrides={name: pl.String for name in names if row[name] is None})

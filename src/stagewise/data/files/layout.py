@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from stagewise.data.columns.names import clean_name, name_key, usable_names
 from stagewise.data.columns.spellings import DECIMAL_POINT
 from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
 
-MAX_COLUMNS = 10_000
 TOP_ROWS = 50
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to be part of a value
 
@@ -57,7 +57,6 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
         if 3 * count > 2 * most or (count and count == most - 1 and not row[0])
     )
     names = cells[start]
-    check_width(len(names), source)
     if header is None:
         if all(DECIMAL_POINT.pattern.match(name) for name in names if name) and names[:3] != ["0", "1", "2"]:
             raise StagewiseError(
@@ -66,7 +65,7 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
         if any(any(row[len(names) :]) for row in cells[start:]):
             raise StagewiseError(ragged(source))
         return Layout(_named(names, source), max(map(len, cells[start:])), start + 1)
-    if {fold(name) for name in header} <= {fold(name) for name in names}:
+    if set(map(name_key, header)) <= set(map(name_key, names)):
         return Layout(_named(names, source), len(names), start + 1)
     if not most <= len(header) <= len(names):
         raise StagewiseError(f"{source} has {most} columns, but its header is given as {list(header)}.")
@@ -80,45 +79,11 @@ def ragged(source: str) -> str:
     )
 
 
-def check_width(columns: int, source: str) -> None:
-    if columns > MAX_COLUMNS:
-        raise StagewiseError(f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out.")
-
-
-def clean_name(name: str) -> str:
-    name = " ".join(name.replace("\ufeff", "").split())
-    is_wildcard = name == "*" or (name.startswith("^") and name.endswith("$"))  # to Polars
-    return f"({name})" if is_wildcard else name
-
-
-def fold(name: str) -> str:
-    """Equal for names that differ only in letter case and stray spaces."""
-    return clean_name(name).casefold()
-
-
-def spelling(name: str) -> str:
-    """Like `fold`, and a space equals an underscore."""
-    return fold(name).replace(" ", "_")
-
-
-def distinct_names(names: Sequence[str], source: str) -> list[str]:
-    """A repeated name gets a number, so that neither column is lost."""
-    taken, seen, result = set(names), set(), []
-    for name in names:
-        if name in seen:
-            new = next(each for number in range(2, len(names) + 2) if (each := f"{name}_{number}") not in taken)
-            logger.warning("%s has another column named %r, which is read as %r.", source, name, new)
-            taken.add(name := new)
-        seen.add(name)
-        result.append(name)
-    return result
-
-
 def _named(names: list[str], source: str) -> dict[int, str]:
     positions = [position for position, name in enumerate(names) if name]
     if unnamed := positions[-1] + 1 - len(positions):
         logger.info("Left out %d column(s) without a name in %s.", unnamed, source)
-    return dict(zip(positions, distinct_names([names[each] for each in positions], source), strict=True))
+    return dict(zip(positions, usable_names([names[each] for each in positions], source), strict=True))
 
 
 def _regularity(rows: list[list[str]]) -> int:

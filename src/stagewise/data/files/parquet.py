@@ -8,8 +8,8 @@ import polars.selectors as cs
 
 from stagewise.data.columns.habits import Habits
 from stagewise.data.columns.inference import infer_from_top, typed
+from stagewise.data.columns.names import usable_names
 from stagewise.data.columns.spellings import tidy
-from stagewise.data.files.layout import check_width, clean_name, distinct_names
 from stagewise.errors import StagewiseError
 
 WHOLE_ROWS = 1_000_000  # a file up to this length is typed from all of its values
@@ -20,8 +20,7 @@ def scan_parquet(path: Path, habits: Habits, whole: bool) -> pl.LazyFrame:
     try:
         table = pl.scan_parquet(path, glob=False).drop(cs.starts_with("__index_level_"))
         names = table.collect_schema().names()
-        check_width(len(names), path.name)
-        clean = distinct_names([clean_name(name) for name in names], path.name)
+        clean = usable_names(names, path.name)
         table = table.rename({old: new for old, new in zip(names, clean, strict=True) if old != new}).with_columns(
             (cs.categorical() | cs.enum()).cast(pl.String),
             cs.decimal().cast(pl.Float64),

@@ -8,11 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from stagewise.data.columns.casting import as_number, as_text
-from stagewise.data.columns.codes import comparable, listing, require, respell
 from stagewise.data.columns.habits import Habits
-from stagewise.data.columns.ids import refuse_near_misses
-from stagewise.data.files.reading import find_file, scan_table, stem
-from stagewise.errors import StagewiseError
+from stagewise.data.columns.ids import comparable, refuse_near_misses
+from stagewise.data.columns.names import require, respell
+from stagewise.data.files.finding import find_file, stem
+from stagewise.data.files.reading import scan_table
+from stagewise.errors import StagewiseError, listing
 from stagewise.notation import Form
 from stagewise.recipe import Join, Recipe, Table
 

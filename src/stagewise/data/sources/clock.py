@@ -10,6 +10,7 @@ import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_datetime, as_number
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
@@ -19,7 +20,6 @@ _EPOCH = datetime.date(1970, 1, 1)
 _LARGEST_OFFSET = 20_000  # a larger number is a date in disguise
 _SAMPLE = 100
 _NUMBER = re.compile(r" *[-+]?\d+(\.\d*)?(e[-+]?\d+)? *")
-_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 def day_of(date: datetime.date) -> int:
@@ -63,7 +63,7 @@ class Clock:
         column = pl.when(pl.col(name) != 0).then(name) if dtype.is_numeric() else pl.col(name)
         ticks = as_datetime(column, dtype, self.recipe.time_zone).cast(pl.Int64)
         return Time(
-            (ticks // _MICROSECONDS_A_DAY).cast(pl.Int32), (ticks % _MICROSECONDS_A_DAY // 1_000_000).cast(pl.Int32)
+            (ticks // MICROSECONDS_A_DAY).cast(pl.Int32), (ticks % MICROSECONDS_A_DAY // 1_000_000).cast(pl.Int32)
         )
 
     def days(self, when: int | datetime.date, start: Floats) -> Floats:

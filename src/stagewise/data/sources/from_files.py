@@ -4,21 +4,46 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 
 from stagewise.data.columns.casting import as_datetime, as_number
-from stagewise.data.columns.codes import listing, require
+from stagewise.data.columns.names import require, respell
+from stagewise.data.files.frames import from_pandas
 from stagewise.data.files.tables import Files, describe
 from stagewise.data.sources.clock import Clock
 from stagewise.data.sources.log import LogSource
 from stagewise.data.sources.roster import Roster
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError, did_you_mean, listing
 from stagewise.recipe import Log, Recipe
 
 logger = logging.getLogger(__name__)
 
 
-def locate(recipe: Recipe, source: Path) -> Files:
+def open_files(recipe: Recipe, source: Path | pd.DataFrame) -> tuple[Roster, dict[str, LogSource], Files]:
+    if isinstance(source, pd.DataFrame) and recipe.logs:
+        raise StagewiseError(
+            f"The recipe {recipe.name!r} has logs, so its data is a folder or a file, not a DataFrame. "
+            "Save the tables and give their path."
+        )
+    files = Files(Path(), recipe) if isinstance(source, pd.DataFrame) else _locate(recipe, Path(source))
+    frames = {name: _log_frame(recipe, log, files) for name, log in recipe.logs.items()}
+    if isinstance(source, pd.DataFrame):
+        table = respell(from_pandas(source, files.habits(recipe.people)), recipe.columns)
+    elif recipe.people_from_log:
+        table = _people_in(next(iter(frames.values())), recipe).collect(engine="streaming")
+    else:
+        table = files.read(recipe.people).collect()
+    frame = files.complete(table.lazy(), recipe.people, check_joins=True).collect()
+    roster, clock = Roster.of(frame, recipe, describe(recipe.people)), Clock(recipe)
+    logs = {
+        name: LogSource(name, log.long, frames[name], roster, clock, _plan(log, files))
+        for name, log in recipe.logs.items()
+    }
+    return roster, logs, files
+
+
+def _locate(recipe: Recipe, source: Path) -> Files:
     """A folder holds the recipe's files. A file stands for the recipe's first, and has the others beside it."""
     if not source.exists():
         hint = did_you_mean(source.name, (each.name for each in source.parent.glob("*")))
@@ -29,22 +54,6 @@ def locate(recipe: Recipe, source: Path) -> Files:
     if source.is_dir():
         return Files(source, recipe)
     return Files(source.parent, recipe, {first.file: source})
-
-
-def open_files(recipe: Recipe, files: Files, people: pl.DataFrame | None = None) -> tuple[Roster, dict[str, LogSource]]:
-    frames = {name: _log_frame(recipe, log, files) for name, log in recipe.logs.items()}
-    if people is not None:
-        table = people
-    elif recipe.people_from_log:
-        table = _people_in(next(iter(frames.values())), recipe).collect(engine="streaming")
-    else:
-        table = files.read(recipe.people).collect()
-    frame = files.complete(table.lazy(), recipe.people, check_joins=True).collect()
-    roster, clock = Roster.of(frame, recipe, describe(recipe.people)), Clock(recipe)
-    return roster, {
-        name: LogSource(name, log.long, frames[name], roster, clock, _plan(log, files))
-        for name, log in recipe.logs.items()
-    }
 
 
 def _log_frame(recipe: Recipe, log: Log, files: Files) -> pl.LazyFrame:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,10 @@ import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import text_of
-from stagewise.data.columns.codes import require, respell
 from stagewise.data.columns.habits import Habits
-from stagewise.data.files.layout import spelling
-from stagewise.data.files.reading import from_pandas
-from stagewise.data.sources.clock import Clock, date_of
+from stagewise.data.columns.names import name_key, refuse_missing, respell
+from stagewise.data.files.frames import from_pandas
+from stagewise.data.sources.clock import Clock
 from stagewise.data.sources.event_lists import read_events
 from stagewise.data.sources.log import LogSource
 from stagewise.data.sources.roster import Roster
@@ -25,17 +24,10 @@ AS_OF = "as_of"  # an optional column: the last day that a row's events cover
 
 _EXAMPLE_START = datetime.date(2024, 1, 1)
 
-Kind = Literal["text", "number", "time", "events"]
 
-
-def request_columns(recipe: Recipe) -> dict[str, Kind]:
-    """What a request holds besides the attributes. A time is a day number or a date, as in the files."""
-    people = recipe.people
-    names = people.columns if recipe.cutoff else [*people.key, *people.cohort]
-    columns: dict[str, Kind] = {name: "time" if name in people.times else "text" for name in names}
-    if needs_as_of(recipe):
-        columns[AS_OF] = "time"
-    return columns | dict.fromkeys(recipe.logs, "events")
+def request_columns(recipe: Recipe) -> list[str]:
+    """What a request holds besides the attributes."""
+    return [*recipe.needed_people_columns, *([AS_OF] if needs_as_of(recipe) else []), *recipe.logs]
 
 
 def needs_as_of(recipe: Recipe) -> bool:
@@ -62,25 +54,25 @@ def example_request(recipe: Recipe) -> dict[str, Any]:
 
 
 def open_request(recipe: Recipe, frame: pd.DataFrame) -> tuple[Roster, dict[str, LogSource]]:
-    sent = {spelling(str(name)): name for name in frame.columns}
-    if absent := [name for name in recipe.logs if spelling(name) not in sent]:
-        require(pl.DataFrame(schema=list(map(str, sent.values()))), absent, "the request")
+    sent = {name_key(str(name)): name for name in frame.columns}
+    if absent := [name for name in recipe.logs if name_key(name) not in sent]:
+        refuse_missing(list(map(str, sent.values())), absent, "the request")
     described = recipe.people
     ids = [name for name in [*described.columns, *(recipe.identifiers or ())] if name not in described.times]
     cells = {
-        name: frame[sent[spelling(name)]].to_numpy(object) for name in [*ids, *recipe.logs] if spelling(name) in sent
+        name: frame[sent[name_key(name)]].to_numpy(object) for name in [*ids, *recipe.logs] if name_key(name) in sent
     }
     if any(each.ndim > 1 for each in cells.values()):
         raise StagewiseError("The request has two columns of one name. Send each column once.")
     # An id or cohort sent as text stays text, whatever it and the other rows' look like.
     texts = [name for name in ids if name in cells and any(isinstance(cell, str) for cell in cells[name])]
-    others = frame.drop(columns=[sent[spelling(name)] for name in [*texts, *recipe.logs]])
+    others = frame.drop(columns=[sent[name_key(name)] for name in [*texts, *recipe.logs]])
     rest = from_pandas(others, Habits.of_request(recipe, described))
     columns = [
         *respell(rest, recipe.columns),
         *(pl.Series(name, [*map(text_of, cells[name])], pl.String) for name in texts),
     ]
-    if described.left_at and spelling(described.left_at) not in sent:
+    if described.left_at and name_key(described.left_at) not in sent:
         columns.append(pl.Series(described.left_at, [None] * len(frame)))
     roster, logs = Roster.of(pl.DataFrame(columns), recipe, "the request"), {}
     for name, log in recipe.logs.items():
@@ -102,13 +94,3 @@ def reached_in_request(recipe: Recipe, roster: Roster, cutoffs: Sequence[int | d
     if not recipe.on_calendar:
         raise StagewiseError(f"This model has several cutoffs, so give {AS_OF!r}: the last day that the events cover.")
     return np.where(unstated, clock.yesterday(), reached)
-
-
-def as_json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    times = [pl.col(name).dt.to_string("iso:strict") for name, dtype in frame.schema.items() if dtype.is_temporal()]
-    numbers = pl.selectors.float()
-    return frame.with_columns(*times, pl.when(numbers.is_finite()).then(numbers)).to_dicts()
-
-
-def written_day(day: float, recipe: Recipe) -> int | str | None:
-    return None if np.isnan(day) else date_of(day).isoformat() if recipe.on_calendar else int(day)

@@ -8,10 +8,11 @@ import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_number, text_of
-from stagewise.data.columns.codes import encode, listing, require
+from stagewise.data.columns.codes import encode
+from stagewise.data.columns.names import require
 from stagewise.data.columns.spellings import folded
 from stagewise.data.files.tables import Files, describe, join_onto
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError, did_you_mean, listing
 from stagewise.recipe import Join, Label, Recipe
 
 logger = logging.getLogger(__name__)

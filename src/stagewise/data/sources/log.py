@@ -10,12 +10,11 @@ import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_number
-from stagewise.data.columns.codes import comparable, listing
-from stagewise.data.columns.ids import refuse_near_misses
+from stagewise.data.columns.ids import comparable, refuse_near_misses
 from stagewise.data.sources.clock import Clock, Time
 from stagewise.data.sources.ending import last_usual_day, most_strays
 from stagewise.data.sources.roster import Roster, whole_days
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Log
 
 logger = logging.getLogger(__name__)

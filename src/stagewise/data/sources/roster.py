@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.data.columns.codes import encode, encode_together, listing, require
+from stagewise.data.columns.codes import encode, encode_together
+from stagewise.data.columns.names import require
 from stagewise.data.dataset import Coded
 from stagewise.data.sources.clock import START, Clock
 from stagewise.data.sources.terms import in_order
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
 
 
@@ -32,8 +33,7 @@ class Roster:
     @classmethod
     def of(cls, frame: pl.DataFrame, recipe: Recipe, source: str) -> Self:
         people, clock = recipe.people, Clock(recipe)
-        # Scoring a plain table needs neither its person nor its time.
-        require(frame, people.columns if recipe.cutoff else [*people.key, *people.cohort], source)
+        require(frame, recipe.needed_people_columns, source)
         _check_key(frame, people.key, source)
 
         def days(column: str | None, start: Floats) -> Floats:
@@ -70,6 +70,15 @@ class Roster:
 
     def name_cohorts(self, who: Mask) -> str:
         return listing((self.cohort_names[code] for code in np.unique(self.cohort_codes[who])), most=20)
+
+
+def attribute_columns(recipe: Recipe, people: pl.DataFrame) -> list[str]:
+    """All but those with another role. A course is a fair category; a term is never seen again."""
+    described = recipe.people
+    fair = set(described.cohort) - {described.term, described.person}
+    taken = {*(set(described.columns) - fair), *recipe.drop, *recipe.show, *(recipe.identifiers or ())}
+    taken |= {recipe.label.column} if recipe.label and recipe.label.column else set()
+    return [name for name in people.columns if name not in taken]
 
 
 def whole_days(days: Floats) -> pl.Series:

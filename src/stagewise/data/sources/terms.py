@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stagewise.arrays import Floats
-from stagewise.data.columns.spellings import folded
+from stagewise.data.columns.spellings import MONTHS, folded
 from stagewise.data.dataset import Coded
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH_OF = {name: month for month, name in enumerate(_MONTHS)} | {"win": 0, "spr": 2, "sum": 5, "aut": 8, "fal": 8}
+_MONTH_OF = {name: month for month, name in enumerate(MONTHS)} | {"win": 0, "spr": 2, "sum": 5, "aut": 8, "fal": 8}
 
 
 def in_order(terms: Coded, stated: Sequence[str], start: Floats | None) -> Coded:

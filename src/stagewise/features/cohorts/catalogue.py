@@ -11,10 +11,10 @@ from scipy.sparse import csc_array
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Schedule
-from stagewise.features.cohorts.membership import MIN_PEERS, NO_COHORT, Cohorts
+from stagewise.features.cohorts.membership import NO_COHORT, Cohorts
 from stagewise.features.logs.digest import Digest
 from stagewise.features.logs.feature import Feature, ratio
-from stagewise.features.logs.groups import Groups
+from stagewise.features.logs.groups import MIN_PEERS, Groups
 from stagewise.features.logs.items import Visits, breadth_topic, pace_topic
 from stagewise.features.logs.layout import Layout, places, positions, positions_by_name
 from stagewise.storage import stored

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
 from stagewise.data.threads import in_threads
-from stagewise.features.logs.groups import Groups
+from stagewise.features.logs.groups import MIN_PEERS, Groups
 from stagewise.features.logs.layout import folded_places, positions_by_name
 from stagewise.storage import stored
 
-MIN_PEERS = 5  # the statistics of fewer people are mostly noise, and all but name them
 NO_COHORT = ""
 CELLS_AT_ONCE = 1 << 20
 

@@ -12,12 +12,13 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
 from stagewise.data.threads import in_threads
 from stagewise.errors import did_you_mean
+from stagewise.features.cohorts import coursework
 from stagewise.features.cohorts.catalogue import Catalogue
-from stagewise.features.cohorts.membership import MIN_PEERS, Cohorts
+from stagewise.features.cohorts.membership import Cohorts
 from stagewise.features.logs import gradebook
 from stagewise.features.logs.digest import Digest
 from stagewise.features.logs.feature import Feature, Topic, joined, ratio
-from stagewise.features.logs.groups import KNOTS, Groups, Quantiles, knots
+from stagewise.features.logs.groups import KNOTS, MIN_PEERS, Groups, Quantiles, knots
 from stagewise.features.logs.items import Visits
 from stagewise.features.logs.layout import Layout
 from stagewise.storage import stored
@@ -83,13 +84,13 @@ class Norms:
         yield from block_by_block(catalogue.compare)
         absent = None
         if events.due_age is not None:
-            missing = block_by_block(partial(gradebook.missing, catalogue))
+            missing = block_by_block(partial(coursework.missing, catalogue))
             absent = missing[0].values
             yield from missing
         for column, marks in self.marks.items():
             entry = catalogue.find(index[events.row], place[items.codes])
             rank = marks.rank(events.values[column].astype(np.float32), entry)
-            yield from gradebook.ranks_within_items(digest, column, rank, absent)
+            yield from coursework.ranks_within_items(digest, column, rank, absent)
 
     def _attendance(self, digest: Digest, index: Ints) -> Iterator[Feature]:
         name, busy = digest.layout.name, self.attendance[index].T

@@ -11,7 +11,6 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.matrix import Column
 
 GRADEBOOK = "gradebook"
-FEATURE_SETS = ("attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", GRADEBOOK)
 ROWS_AT_ONCE = 1024
 
 _LARGEST = float(np.finfo(np.float32).max)

@@ -9,6 +9,7 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.logs.feature import ratio
 from stagewise.storage import stored
 
+MIN_PEERS = 5  # the statistics of fewer people are mostly noise, and all but name them
 KNOTS = 31  # one less than a power of two, for the binary search
 
 

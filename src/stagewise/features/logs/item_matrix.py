@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from stagewise.arrays import Ints
-from stagewise.features.cohorts.membership import MIN_PEERS
 from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.groups import MIN_PEERS
 from stagewise.features.logs.items import Visits
 from stagewise.features.logs.layout import places, positions
 from stagewise.storage import stored

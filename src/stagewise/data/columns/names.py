@@ -1,0 +1,86 @@
+"""Columns by name, whatever letter case and spaces a file gives them."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
+
+import polars as pl
+
+from stagewise.errors import StagewiseError, did_you_mean, listing
+
+logger = logging.getLogger(__name__)
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+MAX_COLUMNS = 10_000
+_MOST_LISTED = 12
+
+
+def clean_name(name: str) -> str:
+    name = " ".join(name.replace("\ufeff", "").split())
+    is_wildcard = name == "*" or (name.startswith("^") and name.endswith("$"))  # to Polars
+    return f"({name})" if is_wildcard else name
+
+
+def name_key(name: str) -> str:
+    """Equal for names of one column.
+
+    >>> name_key(" Student  ID")
+    'student_id'
+    """
+    return clean_name(name).casefold().replace(" ", "_")
+
+
+def words_in(name: str) -> list[str]:
+    """
+    >>> words_in("lastLogin_date")
+    ['last', 'login', 'date']
+    """
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def usable_names(names: Sequence[str], source: str) -> list[str]:
+    """A table's names, cleaned. A repeated one gets a number, so that neither column is lost."""
+    if len(names) > MAX_COLUMNS:
+        raise StagewiseError(f"{source} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out.")
+    names = [clean_name(name) for name in names]
+    taken, seen, result = set(names), set(), []
+    for name in names:
+        if name in seen:
+            new = next(each for number in range(2, len(names) + 2) if (each := f"{name}_{number}") not in taken)
+            logger.warning("%s has another column named %r, which is read as %r.", source, name, new)
+            taken.add(name := new)
+        seen.add(name)
+        result.append(name)
+    return result
+
+
+def respell(frame: Frame, names: Iterable[str]) -> Frame:
+    """The frame with those of `names` that it has spelled that way."""
+    wanted, present = dict.fromkeys(names), dict.fromkeys(_names_of(frame))
+    if not (missing := {name_key(name): name for name in wanted if name not in present}):
+        return frame
+    spare = (name for name in present if name not in wanted)
+    renames = {name: missing.pop(key) for name in spare if (key := name_key(name)) in missing}
+    return frame.rename(renames) if renames else frame
+
+
+def require(frame: pl.DataFrame | pl.LazyFrame, names: Iterable[str], source: str) -> pl.Schema:
+    """The frame's schema, or an error that names a missing column and the nearest match."""
+    schema = frame.collect_schema()
+    refuse_missing(schema, list(names), source)
+    return schema
+
+
+def refuse_missing(present: Collection[str], wanted: Collection[str], source: str) -> None:
+    for name in wanted:
+        if name not in present:
+            hint = did_you_mean(name, (each for each in present if each not in wanted))
+            if not hint and 0 < len(present) <= _MOST_LISTED:
+                hint = f" Its columns are {listing(present, _MOST_LISTED)}."
+            raise StagewiseError(f"There is no column {name!r} in {source}.{hint}")
+
+
+def _names_of(frame: pl.DataFrame | pl.LazyFrame) -> list[str]:
+    return frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()

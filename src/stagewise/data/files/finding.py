@@ -1,0 +1,49 @@
+"""Which files a name or a glob stands for."""
+
+import glob
+from pathlib import Path
+
+from stagewise.data.columns.spellings import folded
+from stagewise.errors import StagewiseError, did_you_mean
+
+PARQUET = (".parquet", ".pq")
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_EXTENSIONS = (*PARQUET, ".csv", ".csv.gz", ".tsv", ".tsv.gz", *SHEETS, ".txt", ".txt.gz")
+
+
+def find_file(folder: Path | str, name: str) -> list[Path]:
+    """The file called `name`, with or without its extension, or all that match it as a glob. Never empty."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise StagewiseError(f"{folder} is not a folder. Give the folder that holds {name!r}.")
+    if (folder / name).is_file():
+        return [folder / name]
+    if glob.has_magic(name):
+        matches = (Path(folder, each) for end in ("", ".*") for each in glob.glob(name + end, root_dir=folder))  # noqa: PTH207
+        found = sorted({path for path in matches if _is_table(path)})
+    else:
+        wanted = folder / name
+        found = [path for path in tables_in(wanted.parent) if folded(stem(path)) == folded(stem(wanted))]
+    if not found:
+        hint = did_you_mean(name, map(stem, tables_in(folder)))
+        raise StagewiseError(f"{folder} has no table {name!r} (CSV, gzipped CSV, Parquet or xlsx).{hint}")
+    # The same table in two formats would count every event twice, and one of them may be stale.
+    seen: dict[Path, Path] = {}
+    for path in found:
+        if (twin := seen.setdefault(path.with_name(stem(path)), path)) != path:
+            raise StagewiseError(f"{folder} has both {twin.name} and {path.name}. Remove one, or name one in full.")
+    return found
+
+
+def tables_in(folder: Path) -> list[Path]:
+    return sorted(filter(_is_table, folder.iterdir())) if folder.is_dir() else []
+
+
+def stem(path: Path) -> str:
+    """The file's name without its extension, which may be double."""
+    return next((path.name[: -len(end)] for end in _EXTENSIONS if path.name.lower().endswith(end)), path.name)
+
+
+def _is_table(path: Path) -> bool:
+    # Spreadsheet programs and macOS leave hidden companions beside a file.
+    return path.is_file() and stem(path) != path.name and not path.name.startswith((".", "~$"))

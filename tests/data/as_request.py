@@ -1,0 +1,41 @@
+"""Files as the request that a client would send for them."""
+
+import numpy as np
+import polars as pl
+
+from stagewise.data.cutoff.elsewhere import Circles
+from stagewise.data.sources.clock import date_of
+from stagewise.data.sources.from_request import AS_OF, needs_as_of, request_columns
+from stagewise.data.sources.log import POSITION
+from stagewise.data.sources.roster import attribute_columns
+
+
+def as_request(export, as_of=None):
+    """Every row of the people table, ready for JSON, with nothing in it from after `as_of`."""
+    recipe, roster = export.timeline.recipe, export.timeline.roster
+    names = dict.fromkeys([*request_columns(recipe), *attribute_columns(recipe, roster.frame)])
+    rows = json_rows(roster.frame.select(roster.frame[name] for name in names if name in roster.frame.columns))
+    if not (cutoffs := [cutoff for cutoff in export.cutoffs() if cutoff is not None]):
+        return rows
+    reached, circles = export.reached(cutoffs, as_of), Circles.of(roster, recipe)
+    # An enrolment that began earlier is seen further by the same person's later ones.
+    horizon = circles.latest(reached) if circles else reached
+    for row, day, leaves_later in zip(rows, reached, roster.left > horizon, strict=True):
+        row |= {name: [] for name in recipe.logs}
+        row |= {AS_OF: written_day(day, recipe)} if needs_as_of(recipe) or as_of is not None else {}
+        row |= {recipe.people.left_at: None} if leaves_later else {}
+    for name, source in export.timeline.logs.items():
+        events = source.until(horizon).drop_nulls([POSITION, source.log.time]).select(POSITION, *source.log.columns)
+        for event in json_rows(events.collect()):
+            rows[event.pop(POSITION)][name].append(event)
+    return rows
+
+
+def json_rows(frame):
+    times = [pl.col(name).dt.to_string("iso:strict") for name, dtype in frame.schema.items() if dtype.is_temporal()]
+    numbers = pl.selectors.float()
+    return frame.with_columns(*times, pl.when(numbers.is_finite()).then(numbers)).to_dicts()
+
+
+def written_day(day, recipe):
+    return None if np.isnan(day) else date_of(day).isoformat() if recipe.on_calendar else int(day)
