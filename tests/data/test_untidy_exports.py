@@ -27,6 +27,7 @@ LOG = PEOPLE.loc[WHO, ["id", "course"]].assign(
 )
 LAST_LOGIN = pd.Series(START + pd.to_timedelta(RNG.integers(20, 100, SIZE), "D"))
 SECONDS = (LAST_LOGIN - pd.Timestamp(0)).dt.total_seconds().astype(int)
+SERIAL = (LAST_LOGIN - pd.Timestamp("1899-12-30")).dt.days
 COURSE = {
     "name": "course",
     "people": {"file": "people", "key": ["id", "course"], "cohort": "course", "starts_at": "start"},
@@ -59,19 +60,33 @@ def stored(recipe):
     return Recipe.parse(recipe.model_dump(mode="json", by_alias=True, exclude_defaults=True))
 
 
-@pytest.mark.parametrize(
-    "last_login",
-    [
-        LAST_LOGIN.dt.strftime("%Y-%m-%d").mask(LAST_LOGIN.index < 1, "Never"),
-        LAST_LOGIN.dt.strftime("%d/%m/%Y").mask(LAST_LOGIN.index < 70, "Never"),
-        SECONDS.mask(SECONDS.index < 30, 0),
-        (1000 * SECONDS).astype(str).mask(SECONDS.index < 30, "Never"),
-        LAST_LOGIN.dt.strftime("%Y%m%d"),
-    ],
-    ids=["one word", "mostly words", "seconds", "milliseconds and words", "20240301"],
-)
-def test_a_late_date_is_no_attribute_however_it_is_written(opened, last_login):
-    assert "seen" not in opened(people=PEOPLE.assign(seen=last_login)).labelled(27).attributes.columns
+LATE_DATES = {
+    "one word": LAST_LOGIN.dt.strftime("%Y-%m-%d").mask(LAST_LOGIN.index < 1, "Never"),
+    "mostly words": LAST_LOGIN.dt.strftime("%d/%m/%Y").mask(LAST_LOGIN.index < 70, "Never"),
+    "seconds": SECONDS.mask(SECONDS.index < 30, 0),
+    "milliseconds and words": (1000 * SECONDS).astype(str).mask(SECONDS.index < 30, "Never"),
+    "20240301": LAST_LOGIN.dt.strftime("%Y%m%d"),
+    "20240301133000": LAST_LOGIN.dt.strftime("%Y%m%d133000"),
+    "serial": SERIAL,
+    "serial and blanks": SERIAL.where(FAILS) + 0.5625,
+    "serial and 31 December 9999": SERIAL.where(FAILS, 2_958_465),
+    "serial with a decimal comma and words": (SERIAL.astype(str) + ",5625").where(FAILS, "Never"),
+}
+
+
+@pytest.mark.parametrize("way", LATE_DATES)
+def test_a_late_date_is_no_attribute_however_it_is_written(opened, way):
+    assert "seen" not in opened(people=PEOPLE.assign(seen=LATE_DATES[way])).labelled(27).attributes.columns
+
+
+def test_a_name_shows_dates_that_their_values_do_not(opened):
+    late = {"ContractEndDate": SERIAL + 365 * (SERIAL.index % 24 - 12), "email_opened_at": SERIAL}
+    assert opened(people=PEOPLE.assign(**late)).labelled(27).attributes.columns == ["course", "age"]
+
+
+def test_a_late_date_is_no_attribute_without_a_label_either(opened):
+    people = PEOPLE.drop(columns="result").assign(seen=LAST_LOGIN)
+    assert scored(opened({"label": None}, people=people)).attributes.columns == ["course", "age"]
 
 
 def test_amounts_codes_and_early_dates_stay_attributes(opened):
@@ -81,6 +96,10 @@ def test_amounts_codes_and_early_dates_stay_attributes(opened):
         "price": rng.integers(20_000_000, 20_500_000, SIZE),
         "branch": 1_800_000_000 + rng.integers(0, 9, SIZE),
         "applied": SECONDS - 200 * 86_400,
+        "interview_date": SERIAL - 200,
+        "zip": rng.integers(45_000, 45_999, SIZE),
+        "pay": rng.integers(30_000, 60_000, SIZE),
+        "paid_to_date": rng.integers(0, 60_000, SIZE),
         "income": ["unknown", *rng.uniform(1000, 9000, SIZE - 1).round(2)],
     }
     serial = ["unknown", *range(SIZE - 1)]

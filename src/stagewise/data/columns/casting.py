@@ -76,7 +76,7 @@ def numbers_in(text: pl.Series) -> pl.Series:
 def as_datetime(column: pl.Expr, dtype: DataType, zone: str = "UTC") -> pl.Expr:
     """Times on the clock of `zone`, which moves only those that carry a zone or count from 1970.
 
-    A number is a day such as 20240131, a spreadsheet's day number, or else time since 1970 in the unit that its
+    A number is 20240131 or 20240131133000, a spreadsheet's day number, or else time since 1970 in the unit that its
     size suggests. Text that is no date is refused.
     """
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
@@ -84,7 +84,9 @@ def as_datetime(column: pl.Expr, dtype: DataType, zone: str = "UTC") -> pl.Expr:
     if dtype in (pl.Datetime, pl.Date, pl.Null):
         return column.cast(MOMENT)
     if dtype.is_numeric():
-        return column.cast(pl.Float64).map_batches(lambda each: _from_numbers(each, zone), MOMENT, is_elementwise=True)
+        return column.cast(pl.Float64).map_batches(
+            lambda each: moments_in_numbers(each, zone), MOMENT, is_elementwise=True
+        )
     return tidy(column.cast(pl.String)).map_batches(lambda each: moments_in(each, zone), MOMENT, is_elementwise=True)
 
 
@@ -94,7 +96,7 @@ def moments_in(text: pl.Series, zone: str = "UTC", lenient: bool = False) -> pl.
         resolve([Reading(each, text, each.parse(text)) for each in (DAY_FIRST, MONTH_FIRST)]).parsed, zone
     )
     if moments.null_count() > text.null_count():
-        moments = moments.fill_null(_from_numbers(text.cast(pl.Float64, strict=False), zone))
+        moments = moments.fill_null(moments_in_numbers(text.cast(pl.Float64, strict=False), zone))
     if strays := moments.null_count() - text.null_count():
         if not lenient:
             raise ColumnError(
@@ -105,7 +107,8 @@ def moments_in(text: pl.Series, zone: str = "UTC", lenient: bool = False) -> pl.
     return moments
 
 
-def _from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
+def moments_in_numbers(numbers: pl.Series, zone: str = "UTC") -> pl.Series:
+    """`as_datetime` for floats."""
     size = pl.first().abs()
     scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0).otherwise(1e-3)
     since_1970 = (pl.first() * pl.when(size < 1e19).then(scale)).round().cast(pl.Int64, strict=False)
@@ -113,10 +116,11 @@ def _from_numbers(numbers: pl.Series, zone: str) -> pl.Series:
     if (is_serial := numbers.is_between(*_SPREADSHEET_DAYS)).any():
         seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round().cast(pl.Int64, strict=False)
         moments = (seconds * 1_000_000).cast(MOMENT).zip_with(is_serial, moments)
-    if not (is_day := numbers.is_between(1900_01_01, 2100_12_31)).any():
-        return moments
-    days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-    return days.zip_with(is_day, moments)
+    for written, scale_of_day in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+        if (fits := numbers.is_between(1900_01_01 * scale_of_day, 2101_00_00 * scale_of_day)).any():
+            digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+            moments = digits.str.to_datetime(written, time_unit="us", strict=False).zip_with(fits, moments)
+    return moments
 
 
 def _on_clock(moments: pl.Series, zone: str) -> pl.Series:
