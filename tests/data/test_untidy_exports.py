@@ -163,6 +163,28 @@ def test_event_types_and_cohorts_are_one_in_any_case_or_composition(opened, capl
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
+@pytest.mark.parametrize("slip", ["{}.", "{};", "{}\N{HORIZONTAL ELLIPSIS}", "\N{ZERO WIDTH SPACE}{}"])
+def test_a_stray_mark_makes_no_new_event_type_or_category(opened, slip):
+    people = PEOPLE.assign(mode=["day", "evening", "online"] * 40, role="student")
+    changes = {"people.only": {"role": "student"}}
+    featurizer, matrix = Featurizer.fit(opened(changes, people=people).labelled(27))
+    people[::2] = people[::2].assign(mode=people["mode"].map(slip.format), role=slip.format("student"))
+    log = LOG.assign(kind=LOG.kind.mask(WHO % 2 == 0, LOG.kind.map(slip.format)))
+    untidy = opened(changes, people=people, log=log).labelled(27)
+    np.testing.assert_array_equal(featurizer.transform(untidy).values, matrix.values)
+    np.testing.assert_array_equal(Featurizer.fit(untidy)[1].values, matrix.values)
+    with pytest.raises(StagewiseError, match="write 'course' in two ways"):
+        opened(log=LOG.assign(course=LOG.course.mask(WHO < 9, LOG.course.map(slip.format)))).labelled(27)
+
+
+def test_event_types_that_differ_by_a_sign_keep_their_own_columns(opened):
+    kinds = ["C", "C#", "C++", "C-", "***", "{0}", "^a$"]
+    dataset = opened(log=LOG.assign(kind=np.resize(kinds, len(LOG)))).labelled(27)
+    columns = Featurizer.fit(dataset)[1].columns
+    assert {f"{kind} log in all" for kind in kinds} <= {column.label for column in columns}
+    assert len({column.name for column in columns}) == len(columns)
+
+
 @pytest.mark.parametrize("strays", [["2024-06-07"], ["2024-05-20", "2099-01-01"], ["9999-12-31"] * 40])
 def test_stray_dates_do_not_set_the_present(opened, strays, caplog):
     log = pd.concat([LOG.astype({"time": str}), LOG[: len(strays)].assign(time=strays)])

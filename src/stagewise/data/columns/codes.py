@@ -17,7 +17,7 @@ _SHORT = 2_000  # up to here, plain Python is quicker than starting a query
 def encode(values: pl.Series, fold: bool = False, same_as: Mapping[str, str] | None = None) -> Coded:
     """Codes of the narrowest type, into sorted levels, so that neither depends on the order of the rows.
 
-    With `fold`, names that differ only as "Quiz" and "quiz" do are one level.
+    With `fold`, names that differ only as "Quiz" and "quiz." do are one level.
 
     >>> encode(pl.Series([7.0, None, 10.0]))
     Coded(codes=array([ 1, -1,  0], dtype=int8), levels=['10', '7'])
@@ -37,8 +37,9 @@ def encode(values: pl.Series, fold: bool = False, same_as: Mapping[str, str] | N
 def _one_spelling(texts: list[str | None], same_as: Mapping[str, str]) -> list[str | None]:
     meant = {folded(other): name for other, name in same_as.items()}
     texts = [text and meant.get(folded(text), text) for text in texts]
-    first = {folded(text): text for text in sorted(filter(None, texts), reverse=True)}
-    return [text and first[folded(text)] for text in texts]
+    plainest_last = sorted(filter(None, texts), key=lambda text: (len(text), text), reverse=True)
+    plainest = {folded(text): text for text in plainest_last}
+    return [text and plainest[folded(text)] for text in texts]
 
 
 def _index(values: pl.Series) -> tuple[list[object], Ints, pl.Series]:

@@ -20,8 +20,9 @@ def comparable(
 
 
 def loosely(name: str, dtype: pl.DataType) -> pl.Expr:
-    """Without what a spreadsheet may change: letter case, leading zeros and the dress of a whole number."""
-    text = as_text(pl.col(name), dtype).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    """Without what typing or a spreadsheet may change: letter case, stray marks, leading zeros, a number's dress."""
+    text = as_text(pl.col(name), dtype).str.normalize("NFKC").str.to_lowercase()
+    text = text.str.replace_all(r"\p{Cf}|[.,;:]+$", "").str.replace_all(r"\s+", " ")
     bare = text.str.replace(r",0{1,2}$", "").str.replace_all("[, ]", "").str.replace(r"^0+(\d)", "$1")
     return pl.when(text.str.contains(r"^\d+([, ]\d{3})*(,0{1,2})?$")).then(bare).otherwise(text)
 
@@ -40,6 +41,6 @@ def refuse_near_misses(unmatched: pl.DataFrame, known: pl.DataFrame, source: str
     differing = [name for place, name in enumerate(names) if (ours.get(place) != theirs.get(place)).any()]
     raise StagewiseError(
         f"{source} and {other} write {listing(differing or names)} in two ways: {near.height:,} id(s) match only if "
-        "letter case, leading zeros and number formats are ignored. Write them the same way in both. "
+        "letter case, stray marks, leading zeros and number formats are ignored. Write them the same way in both. "
         "A spreadsheet keeps leading zeros only in a column formatted as text."
     )

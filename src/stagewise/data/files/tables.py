@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,7 @@ from stagewise.data.columns.casting import as_number, as_text
 from stagewise.data.columns.habits import Habits
 from stagewise.data.columns.ids import comparable, refuse_near_misses
 from stagewise.data.columns.names import require, respell
+from stagewise.data.columns.spellings import folded
 from stagewise.data.files.finding import find_file, stem
 from stagewise.data.files.reading import scan_table
 from stagewise.errors import StagewiseError, listing
@@ -63,9 +65,8 @@ class Files:
             frame = frame.with_columns(product.alias(name))
         for column, values in table.only.items():
             dtype = require(frame, [column], describe(table))[column]
-            frame = frame.filter(
-                as_text(pl.col(column), dtype).str.to_lowercase().is_in([each.lower() for each in values])
-            )
+            is_kept = partial(_is_one_of, names=set(map(folded, values)))
+            frame = frame.filter(as_text(pl.col(column), dtype).map_batches(is_kept, pl.Boolean, is_elementwise=True))
         return frame
 
     def _read_file(self, path: Path, table: Table, repetitive: Collection[str]) -> pl.LazyFrame:
@@ -114,6 +115,10 @@ def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool
         if check and keys.height:
             _count_unmatched(unmatched.height, keys, join.file)
     return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
+
+
+def _is_one_of(text: pl.Series, names: Collection[str]) -> pl.Series:
+    return text.is_in([each for each in text.drop_nulls().unique() if folded(each) in names])
 
 
 def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:

@@ -104,5 +104,5 @@ def _is_any(values: pl.Series, classes: list[str]) -> Floats:
 
 
 def _canonical(text: str) -> str:
-    name = folded(text_of(text) or text).removesuffix(".")
+    name = folded(text_of(text) or text)
     return _SYNONYMS.get(name, name)
