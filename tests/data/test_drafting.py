@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from stagewise.data.drafting import draft_recipe
+from stagewise.data.export import Export
 from stagewise.data.simulation import simulate
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
@@ -35,11 +36,38 @@ def test_a_file_for_each_course(tmp_path):
     assert "Quiz 1: DAY" in text
 
 
-def test_a_file_that_cannot_be_read_is_named(tmp_path):
+def test_the_kdd_cups_outcomes_are_found_without_a_header(tmp_path):
     simulate(tmp_path, layout="kdd2015", people=50)
-    recipe, text = drafted(tmp_path)
+    recipe, _ = drafted(tmp_path)
     assert (recipe.people.key, recipe.people.starts_at) == (["enrollment_id"], "from")
-    assert "# TODO: truth_train.csv has no header" in text
+    truth = [int(line[-1]) for line in (tmp_path / "truth_train.csv").read_text().split()]
+    assert Export.open(recipe, tmp_path).labelled(27).labels.tolist() == truth
+
+
+@pytest.mark.parametrize(
+    "outcomes",
+    [
+        "1,1\n2,0\n3,0\n",
+        "1,1\n0,2\n0,3\n",
+        "3;Pass\n2;Pass\n1;Fail\n",
+        "Art,1,yes\nArt,2,no\nBio,3,no\n",
+        "student_id,dropout\n1,1\n2,0\n3,0\n",
+    ],
+    ids=["numbers", "outcome first", "words", "with the course", "with a header"],
+)
+def test_a_file_of_outcomes_gives_every_label_and_is_not_needed_for_scoring(tmp_path, outcomes):
+    (tmp_path / "people.csv").write_text("student_id,course,age\n1,Art,19\n2,Art,23\n3,Bio,19\n")
+    (tmp_path / "truth.csv").write_text(outcomes)
+    recipe, _ = drafted(tmp_path)
+    assert Export.open(recipe, tmp_path).labelled(None).labels.tolist() == [1, 0, 0]
+    (tmp_path / "truth.csv").unlink()
+    assert len(Export.open(recipe, tmp_path).present([None]).parts[0][1]) == 3
+
+
+def test_a_file_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "people.csv").write_text("student_id,age\n1,19\n2,23\n")
+    (tmp_path / "rates.csv").write_text("70,0.5\n80,0.25\n")
+    assert "# TODO: rates.csv has no header" in draft_recipe(tmp_path)
 
 
 def test_a_log_alone_is_drafted_as_churn(tmp_path):

@@ -69,8 +69,9 @@ def _find_people(samples: list[Sample]) -> People:
         for person in Role.PERSON.among(table.columns)[:1]:
             found += [(table, key) for key in ([person], [*groups, person]) if table.is_unique(key)][:1]
     if found:
-        table, key = max(found, key=lambda each: (not each[0].is_glob, len(each[0].columns), len(each[0].rows)))
+        table, key = max(found, key=lambda each: _likeness_to_people(*each))
         joins = [each for each in samples if each is not table and not each.is_glob and each.is_unique(key)]
+        joins = [each for each in joins if not _holds_only_outcomes(each, key)]  # a join is needed for scoring too
         groups = [*Role.COHORT.among(table.columns), *Role.TERM.among(table.columns)]
         joins += [each for each in samples if key[-1] not in each.columns and each.is_unique(each.shared(groups))]
         return People(table, key, key[-1], joins)
@@ -81,10 +82,21 @@ def _find_people(samples: list[Sample]) -> People:
     return People(largest, [], person, [])
 
 
+def _likeness_to_people(table: Sample, key: list[str]) -> tuple[int, ...]:
+    return not _holds_only_outcomes(table, key), not table.is_glob, len(table.columns), len(table.rows)
+
+
+def _holds_only_outcomes(table: Sample, key: list[str]) -> bool:
+    groups = [*Role.COHORT.among(table.columns), *Role.TERM.among(table.columns)]
+    rest = [name for name in table.columns if name not in (*key, *groups)]
+    return len(rest) == 1 and bool(Role.LABEL.among(rest))
+
+
 def _people(people: People, has_logs: bool, in_folder: bool) -> Lines:
     table, columns = people.table, people.columns
     entries = [_line("file", table.file, "one row per prediction")] if table and in_folder else []
-    entries += [_line("join", [{"file": each.file} for each in people.joins])] if people.joins else []
+    entries += [_line("header", table.columns, "CHECK: the file has none")] if table and table.is_headerless else []
+    entries += [_line("join", [each.source for each in people.joins])] if people.joins else []
     if people.key:
         entries.append(_line("key", people.key, "" if table else "no file: everyone who appears in the log"))
     if table and (role := Role.STAFF.first(columns)) and has_logs:
@@ -113,7 +125,7 @@ def _label(people: People, others: list[Sample], logs: list[Sample]) -> Lines:
     by_column = {name: table for table in reversed([*own, *sheets]) for name in table.columns}
     if column := Role.LABEL.first(by_column):
         table = by_column[column]
-        source = {} if any(table is each for each in own) else {"file": table.file, **_file_name(table, people)}
+        source = {} if any(table is each for each in own) else {**table.source, **_file_name(table, people)}
         label = source | {"column": column} | _at_risk(table.rows[column])
         yield _line("label", label, "CHECK: the outcome, and which of its values mean being at risk")
     elif logs:

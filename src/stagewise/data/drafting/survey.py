@@ -3,18 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
 import polars as pl
 
+from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.names import words_in
 from stagewise.data.files.finding import stem, tables_in
+from stagewise.data.files.layout import NoHeaderError
 from stagewise.data.files.reading import scan_table
 from stagewise.errors import StagewiseError
 
 _ROWS = 300_000
+_WIDEST_LABEL_FILE = 4  # a person, a cohort, a term and the outcome
 _WHO = "student|user|username|customer|learner|person|member|client|account|enrol+ment|subscriber|employee"
 
 
@@ -58,6 +61,12 @@ class Sample:
 
     file: str  # as a recipe names it
     rows: pl.DataFrame
+    is_headerless: bool = False
+
+    @property
+    def source(self) -> dict[str, object]:
+        """The keys by which a recipe reads it."""
+        return {"file": self.file, "header": self.columns} if self.is_headerless else {"file": self.file}
 
     @property
     def columns(self) -> list[str]:
@@ -98,19 +107,60 @@ def survey(path: Path) -> tuple[list[Sample], list[str]]:
         return [Sample(stem(path), _top(path))], []
     groups = {stem(file): file for file in tables_in(path)}
     groups |= {f"{each.name}/*": files[0] for each in sorted(path.iterdir()) if (files := tables_in(each))}
-    alike: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
-    problems = []
+    samples, problems, widths = {}, {}, {}
     for name, file in groups.items():
         try:
-            rows = _top(file)
+            samples[name] = Sample(name, _top(file))
         except StagewiseError as error:
-            problems.append(str(error))
-        else:
-            alike[re.split(r"[-_ .\d]", name)[0], *rows.columns].append(Sample(name, rows))
-    if not alike:
-        raise StagewiseError(" ".join(problems) or f"{path} holds no table (CSV, gzipped CSV, Parquet or xlsx).")
-    return [each[0] if len(each) == 1 else Sample(f"{key[0]}*", each[0].rows) for key, each in alike.items()], problems
+            problems[name] = str(error)
+            widths |= {name: error.width} if isinstance(error, NoHeaderError) else {}
+    # A first row with a word in it passes for a header, but names no person.
+    widths |= {name: each.rows.width for name, each in samples.items() if not Role.PERSON.among(each.columns)}
+    named = [each for name, each in samples.items() if name not in widths]
+    for name, width in widths.items():
+        if 1 < width <= _WIDEST_LABEL_FILE and (rows := _as_labels(groups[name], width, named)) is not None:
+            samples[name] = Sample(name, rows, is_headerless=True)
+            problems.pop(name, None)
+    if not samples:
+        raise StagewiseError(
+            " ".join(problems.values()) or f"{path} holds no table (CSV, gzipped CSV, Parquet or xlsx)."
+        )
+    return _as_globs(samples.values()), list(problems.values())
 
 
-def _top(file: Path) -> pl.DataFrame:
-    return scan_table(file).head(_ROWS).collect()
+def _as_labels(file: Path, width: int, others: list[Sample]) -> pl.DataFrame | None:
+    """The file as outcomes without a header, if all but one of its columns hold the key of another table."""
+    try:
+        rows = _top(file, header=[f"column {place}" for place in range(width)])
+    except StagewiseError:  # it has columns without a name, too
+        return None
+    for other in others if rows.width == width and rows.height else ():
+        keys = [name for role in (Role.PERSON, Role.COHORT, Role.TERM) for name in role.among(other.columns)]
+        for outcome in reversed(rows.columns):
+            names = {
+                column.name: next((key for key in keys if _is_drawn_from(column, other.rows[key])), "")
+                for column in rows.drop(outcome)
+            }
+            key = set(names.values()) - {""}
+            if len(key) == width - 1 and Role.PERSON.among(key) and rows.drop(outcome).is_unique().all():
+                return rows.rename(names | {outcome: "label"})
+    return None
+
+
+def _is_drawn_from(column: pl.Series, known: pl.Series) -> bool:
+    """Its first value must be known too, or that is a header after all."""
+    own, theirs = (each.to_frame().select(as_text(pl.first(), each.dtype)).to_series() for each in (column, known))
+    is_known = own.is_in(theirs.unique().implode())
+    return bool(is_known[0]) and 2 * is_known.sum() > min(len(own), theirs.n_unique())
+
+
+def _as_globs(samples: Iterable[Sample]) -> list[Sample]:
+    """Files with the same columns, whose names begin alike, are one table."""
+    alike: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+    for each in samples:
+        alike[re.split(r"[-_ .\d]", each.file)[0], *each.columns].append(each)
+    return [each[0] if len(each) == 1 else replace(each[0], file=f"{key[0]}*") for key, each in alike.items()]
+
+
+def _top(file: Path, header: list[str] | None = None) -> pl.DataFrame:
+    return scan_table(file, header).head(_ROWS).collect()

@@ -18,6 +18,12 @@ TOP_ROWS = 50
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to be part of a value
 
 
+class NoHeaderError(StagewiseError):
+    """The first row holds only numbers."""
+
+    width: int
+
+
 @dataclass(frozen=True)
 class Layout:
     names: dict[int, str]  # by position; a column without a name is left out
@@ -59,9 +65,11 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
     names = cells[start]
     if header is None:
         if all(DECIMAL_POINT.pattern.match(name) for name in names if name) and names[:3] != ["0", "1", "2"]:
-            raise StagewiseError(
+            error = NoHeaderError(
                 f"{source} has no header. Add a line that names its columns, or list them under `header` in a recipe."
             )
+            error.width = most
+            raise error
         if any(any(row[len(names) :]) for row in cells[start:]):
             raise StagewiseError(ragged(source))
         return Layout(_named(names, source), max(map(len, cells[start:])), start + 1)
