@@ -270,7 +270,7 @@ def test_a_recipe_with_logs_refuses_a_data_frame():
 
 @pytest.mark.parametrize(
     ("word", "encodings"),
-    [("niño", "utf-8 cp1252 utf-16"), ("créée", "cp1252"), ("🎓", "utf-8 utf-8-sig"), ("тест", "utf-8 cp1251")],
+    [("niño", "utf-8 cp1252 utf-16"), ("créée", "cp1252"), ("🎓", "utf-8 utf-8-sig"), ("тест", "utf-8 utf-32")],
 )
 def test_recipes_and_tables_are_decoded_alike(tmp_path, word, encodings):
     for encoding in encodings.split():

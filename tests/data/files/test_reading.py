@@ -197,6 +197,13 @@ def test_categories_of_a_large_file_are_tidied_like_text(large):
     assert table.tail(4).rows() == [(1, "view"), (2, "view"), (3, None), (None, "quiz")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_large_file_is_decoded_like_a_small_one(large, encoding):
+    path = large("vidéo", b"")
+    path.write_bytes(path.read_bytes().decode().encode(encoding))
+    assert scan_table(path).collect().rows(named=True) == [{"n": 1, "value": "vidéo"}] * 1000
+
+
 def test_a_late_fault_in_an_unused_column_is_harmless(large):
     assert scan_table(large("5", b"2,word\n")).select(pl.col("n").sum()).collect().item() == 1002
 

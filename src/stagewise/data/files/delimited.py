@@ -18,7 +18,7 @@ from stagewise.data.columns.inference import Reading, infer_from_top, typed
 from stagewise.data.columns.spellings import tidied
 from stagewise.data.files import layout as layouts
 from stagewise.data.files.layout import TOP_ROWS, Layout
-from stagewise.decoding import as_unicode, decode
+from stagewise.decoding import decode
 from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
@@ -67,8 +67,8 @@ def scan_text(path: Path, header: Sequence[str] | None, habits: Habits, repetiti
     if len(head) < WHOLE_BYTES:
         return read_text(path, header, habits).lazy()
     head = head[: head.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
-    if not head or b"\0" in head or (top := as_unicode(head)) is None:
-        return read_text(path, header, habits).lazy()
+    if not head or b"\0" in head or not head.endswith((top := decode(head, path.name)).encode()):
+        return read_text(path, header, habits).lazy()  # Polars scans only UTF-8
     layout = layouts.of_text(top, header, path.name)
     cells = _cells(path, layout)
     with _explained(path.name):
