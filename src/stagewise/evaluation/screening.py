@@ -5,8 +5,8 @@ import polars as pl
 
 from stagewise.arrays import Ints
 from stagewise.data.checks.identifiers import names_a_person, names_an_id
-from stagewise.data.columns.codes import encode
 from stagewise.data.columns.inference import as_meant
+from stagewise.data.columns.places import without_blanks
 from stagewise.data.dataset import Dataset
 from stagewise.errors import StagewiseError, listing
 from stagewise.evaluation.metrics import auc
@@ -40,7 +40,9 @@ def screen(dataset: Dataset, recipe: Recipe) -> None:
     # A giveaway shows in any large sample.
     share = max(_ENOUGH_ROWS / len(labels), _ENOUGH_OF_A_CLASS / np.bincount(labels).min())
     sample = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share)
-    leaks = [each.name for each in suspects if _gives_away(each[sample], labels[sample])]
+    leaks = (
+        [each.name for each in pl.DataFrame(suspects)[sample] if _gives_away(each, labels[sample])] if suspects else []
+    )
     if leaks and len(dataset) >= _FEWEST_ROWS:
         raise StagewiseError(
             f"Column {listing(leaks)} all but gives the label away, so it was probably filled in after the outcome. "
@@ -51,32 +53,37 @@ def screen(dataset: Dataset, recipe: Recipe) -> None:
 
 def _is_repeated_person(column: pl.Series, attributes: pl.DataFrame) -> bool:
     """By its name; or, for any other id, because most columns that vary never do so within one of its values."""
-    values = column.drop_nulls()
+    if column.dtype != pl.String and not names_an_id(column.name):
+        return False
+    values = without_blanks(column)
     if (distinct := values.n_unique()) == len(values) or distinct < 20:
         return False
     if names_a_person(column.name):
         return True
-    if not (names_an_id(column.name) or (column.dtype == pl.String and distinct > len(values) / 10)):
+    if not (names_an_id(column.name) or distinct > len(values) / 10):
         return False
-    repeated = attributes.drop(column.name, strict=False).filter(column.is_duplicated() & column.is_not_null())
-    groups = values.filter(values.is_duplicated())
-    varied = [each for each in repeated if each.n_unique() > 1]
-    if groups.n_unique() < 20 or len(varied) < 3:
+    repeats = column.is_duplicated() & column.is_not_null()
+    groups = column.filter(repeats)
+    varied = [each for each in attributes.drop(column.name, strict=False).filter(repeats) if each.n_unique() > 1]
+    if (count := groups.n_unique()) < 20 or len(varied) < 3:
         return False
-    fixed = sum(pl.DataFrame([groups, each]).n_unique() == groups.n_unique() for each in varied)
+    fixed = sum(pl.DataFrame([groups, each]).n_unique() == count for each in varied)
     return fixed >= 2 and fixed > len(varied) / 2
 
 
 def _gives_away(column: pl.Series, labels: Ints) -> bool:
-    blank = column.is_null().to_numpy().astype(np.int8)
-    groupings: list[Ints] = [blank] if blank.any() else []
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
-        numbers = column.to_physical().cast(pl.Float64)
-        ends = (numbers.fill_null(end).to_numpy() for end in ((-np.inf, np.inf) if blank.any() else (0,)))
+    if column.null_count() == len(column):
+        return False
+    is_number, is_ordered = column.dtype.is_numeric(), column.dtype.is_numeric() or column.dtype.is_temporal()
+    numbers = (column if is_number else column.rank("dense")).cast(pl.Float64).to_numpy()
+    blank = np.isnan(numbers)
+    if is_ordered:
+        ends = [np.where(blank, end, numbers) for end in (-np.inf, np.inf)] if blank.any() else [numbers]
         if any(abs(auc(labels, each) - 0.5) >= _GIVEAWAY_AUC - 0.5 for each in ends):
             return True
-    if not column.dtype.is_numeric() or column.n_unique() <= _FEW_VALUES:
-        groupings.append(encode(column).codes.astype(np.int64) + 1)
+    groupings: list[Ints] = [blank.astype(np.intp)] if blank.any() else []
+    if len(levels := np.unique(numbers)) <= _FEW_VALUES or not is_number:
+        groupings.append(np.searchsorted(levels, numbers))
     return any(_groups_give_away(groups, labels) for groups in groupings)
 
 

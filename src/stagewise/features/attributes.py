@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +15,10 @@ from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_datetime, moments_in, numbers_in, text_of
 from stagewise.data.columns.inference import infer
 from stagewise.data.columns.names import refuse_missing, respell
-from stagewise.data.columns.spellings import MICROSECONDS_A_DAY, folded, tidied
+from stagewise.data.columns.places import without_blanks
+from stagewise.data.columns.spellings import BLANKS, MICROSECONDS_A_DAY, folded, tidied
 from stagewise.errors import StagewiseError
+from stagewise.features.logs.feature import row_blocks
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
 
@@ -26,6 +29,7 @@ Kind = Literal["number", "category", "date"]
 FEATURE_SET = "attributes"
 MAX_LEVELS = 5_000  # the most frequent; the others count as unseen
 _LARGEST = 1e15  # its square still fits in float32
+_PLAIN = re.compile(r"[A-Za-z][\w-]*(?: [\w-]+)*", re.ASCII)
 _FEW_ROWS = 16  # up to here, going value by value beats the fixed cost of each operation on a column
 
 
@@ -62,9 +66,9 @@ class Category:
         return [Column(self.name, self.name, FEATURE_SET, self.name, self.levels)]
 
     def encode(self, values: pl.Series) -> Floats:
-        if (distinct := values.drop_nulls().unique()).is_empty():
+        if (distinct := without_blanks(values.unique())).is_empty():
             return np.full((len(values), 1), np.nan)
-        codes = pl.Series([self.encode_one(value)[0] for value in distinct], dtype=pl.Float64)
+        codes = pl.Series([self._codes.get(_identity(value)) for value in distinct.to_list()], dtype=pl.Float32)
         return values.replace_strict(distinct, codes, default=None).to_numpy()[:, None]
 
     def encode_one(self, value: object) -> list[float]:
@@ -148,7 +152,9 @@ class Attributes:
             for index, row in enumerate(frame.rows(named=True)):
                 values[index] = [each for source in self.sources for each in source.encode_one(row[source.name])]
         elif self.sources:
-            np.concatenate([source.encode(frame[source.name]) for source in self.sources], axis=1, out=values)
+            by_column = np.vstack([each.encode(frame[each.name]).T.astype(np.float32) for each in self.sources])
+            for rows in row_blocks(frame.height):
+                values[rows] = by_column[:, rows].T
         return Matrix(values, self.columns)
 
 
@@ -163,10 +169,10 @@ def _fit(values: pl.Series) -> Source | None:
         return Date(values.name, parts) if parts else None
     if dtype.is_numeric() or dtype.is_temporal():
         numbers = _numbers(values)
-        known = np.clip(numbers[~np.isnan(numbers)], -_LARGEST, _LARGEST)
-        if not len(known) or not _varies(bool(np.ptp(known)), len(values) - len(known)):
+        ends = np.clip([end.reduce(numbers, initial=np.nan) for end in (np.fmin, np.fmax)], -_LARGEST, _LARGEST)
+        if np.isnan(ends[0]) or not _varies(ends[0] < ends[1], int(np.isnan(numbers).sum())):
             return None
-        margin = 10 * float(np.abs(known).max()) + 1
+        margin = 10 * float(np.abs(ends).max()) + 1
         return Number(values.name, max(-margin, -_LARGEST), min(margin, _LARGEST))
     return _fit_category(values)
 
@@ -174,14 +180,14 @@ def _fit(values: pl.Series) -> Source | None:
 def _fit_category(values: pl.Series) -> Category | None:
     counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}
-    found = values.drop_nulls().cast(pl.String).alias("value").value_counts()
+    found = without_blanks(values).cast(pl.String).alias("value").value_counts()
     for value, count in found.sort("count", "value", descending=[True, False]).iter_rows():
         if (key := _identity(value)) is not None:
             counts[key] += count
-            spelling.setdefault(key, text_of(value) or key)
+            spelling.setdefault(key, value)
     if not counts or not _varies(len(counts) > 1, len(values) - counts.total()):
         return None
-    return Category(values.name, tuple(spelling[key] for key, _ in counts.most_common(MAX_LEVELS)))
+    return Category(values.name, tuple(text_of(spelling[key]) or key for key, _ in counts.most_common(MAX_LEVELS)))
 
 
 def _varies(has_two_values: bool, blanks: int) -> bool:
@@ -191,6 +197,8 @@ def _varies(has_two_values: bool, blanks: int) -> bool:
 
 def _identity(value: object) -> str | None:
     """Equal for values that are one category."""
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and value not in BLANKS:
+        return value.lower()  # what the rest comes to, in a third of the time
     if (text := text_of(value)) is None:
         return None
     if "." in text and text.replace(".", "", 1).removeprefix("-").isdecimal():

@@ -1,9 +1,12 @@
 """Columns that name a row or a person instead of describing one."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from stagewise.data.columns.inference import as_meant
 from stagewise.data.columns.names import words_in
+from stagewise.data.columns.places import without_blanks
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "username", "email"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code", "ref"}
@@ -13,8 +16,8 @@ _ENOUGH_ROWS = 20
 _NEARLY_ALL = 0.9
 
 
-def find_identifiers(attributes: pl.DataFrame) -> list[str]:
-    return [column.name for column in attributes if _identifies(column.drop_nulls())]
+def find_identifiers(attributes: Iterable[pl.Series]) -> list[str]:
+    return [column.name for column in attributes if _identifies(column)]
 
 
 def names_an_id(name: str) -> bool:
@@ -38,20 +41,25 @@ def names_a_person(name: str) -> bool:
 
 
 def _identifies(values: pl.Series) -> bool:
-    if not (values.dtype.is_numeric() or values.dtype in (pl.String, pl.Categorical)) or values.is_empty():
+    dtype, is_named = values.dtype, names_an_id(values.name)
+    if not (dtype.is_integer() or dtype in (pl.String, pl.Categorical) or (is_named and dtype.is_numeric())):
         return False
-    distinct = values.n_unique()
-    if names_an_id(values.name):
+    values = without_blanks(values)
+    if is_named:
+        distinct = values.n_unique()
         return distinct > _NEARLY_ALL * len(values) or (names_a_person(values.name) and distinct >= _ENOUGH_ROWS)
     if len(values) < _ENOUGH_ROWS:
         return False
-    if not values.dtype.is_numeric():
-        if (meant := as_meant(values).drop_nulls()).dtype == values.dtype:
-            return distinct > _NEARLY_ALL * len(values)
-        is_whole = meant.dtype.is_float() and (meant % 1 == 0).all()
-        return _identifies(meant.cast(pl.Int64, strict=False).drop_nulls() if is_whole else meant)
-    # Whole numbers that never repeat are a counter if they fill their range or follow the rows; an amount does neither.
-    if not values.dtype.is_integer() or distinct < len(values):
-        return False
+    if dtype.is_integer():
+        return _is_counter(values)
+    if (meant := as_meant(values)).dtype == dtype:
+        return values.n_unique() > _NEARLY_ALL * len(values)
+    is_whole = meant.dtype.is_float() and (meant % 1 == 0).all()
+    return _identifies(meant.cast(pl.Int64, strict=False) if is_whole else meant)
+
+
+def _is_counter(values: pl.Series) -> bool:
+    """Whole numbers that never repeat, and fill their range or follow the rows. An amount does neither."""
     numbers = values.to_numpy()
-    return values.is_sorted() or float(numbers.max()) - float(numbers.min()) < 2 * len(values)
+    span = int(numbers.max()) - int(numbers.min()) + 1
+    return len(values) <= span and (span <= 2 * len(values) or values.is_sorted()) and values.n_unique() == len(values)

@@ -31,7 +31,7 @@ def resolve(timeline: Timeline, files: Files) -> Recipe:
     if absent := [name for name in recipe.show if name not in people.columns]:
         logger.warning("`show` names %s, which the people table does not have.", listing(absent))
     trusted = {*recipe.known_in_time, *recipe.people.cohort, *recipe.audit}
-    attributes = people.select(people[name] for name in attribute_columns(recipe, people) if name not in trusted)
+    attributes = [people[name] for name in attribute_columns(recipe, people) if name not in trusted]
     if identifiers := find_identifiers(attributes):
         logger.info("Not features, since they identify a row or a person: %s.", listing(identifiers))
     persons = [name for name in identifiers if names_a_person(name) and people[name].drop_nulls().is_duplicated().any()]

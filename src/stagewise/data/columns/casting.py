@@ -45,7 +45,7 @@ def text_of(value: object) -> str | None:
     >>> text_of(7.0), text_of(" 7.0"), text_of("007"), text_of(True), text_of("n/a")
     ('7', '7', '007', 'true', None)
     """
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**63:
+    if isinstance(value, (float, np.floating)) and value.is_integer() and abs(float(value)) < 2**63:
         return str(int(value))
     if isinstance(value, datetime.datetime):
         value = value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value

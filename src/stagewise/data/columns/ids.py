@@ -22,7 +22,7 @@ def comparable(
 def loosely(name: str, dtype: pl.DataType) -> pl.Expr:
     """Without what typing or a spreadsheet may change: letter case, stray marks, leading zeros, a number's dress."""
     text = as_text(pl.col(name), dtype).str.normalize("NFKC").str.to_lowercase()
-    text = text.str.replace_all(r"\p{Cf}|[.,;:]+$", "").str.replace_all(r"\s+", " ")
+    text = text.str.replace_all(r"\p{Cf}|[.,;:\x00]+$", "").str.replace_all(r"\s+", " ")
     bare = text.str.replace(r",0{1,2}$", "").str.replace_all("[, ]", "").str.replace(r"^0+(\d)", "$1")
     return pl.when(text.str.contains(r"^\d+([, ]\d{3})*(,0{1,2})?$")).then(bare).otherwise(text)
 

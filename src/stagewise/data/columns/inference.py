@@ -9,6 +9,7 @@ import polars as pl
 
 from stagewise.data.columns.habits import Habits
 from stagewise.data.columns.names import name_key
+from stagewise.data.columns.places import without_blanks
 from stagewise.data.columns.spellings import (
     BOOLEANS,
     DAY_FIRST,
@@ -28,7 +29,9 @@ from stagewise.notation import Form
 logger = logging.getLogger(__name__)
 
 MOSTLY = 0.9  # with this share of numbers or dates, the rest of a column is stray words
-CODE = re.compile(r"^(?:0\d+|\d{19,}|\d\d?[-.]\d\d?[-.]\d)$")  # ids and versions, not numbers or dates
+CODE = re.compile(
+    r"^(?:0[0-9]+|[0-9]{19,}|[0-9]{1,2}[-.][0-9]{1,2}[-.][0-9])$"
+)  # ids and versions, not numbers or dates
 _EXAMPLES = 20
 # Where two rivals both fit a column, the rest of the file has to tell.
 _NUMBERS, _DATES = (DECIMAL_POINT, DECIMAL_COMMA), (DAY_FIRST, MONTH_FIRST)
@@ -69,7 +72,9 @@ class Reading:
     @property
     def is_telling(self) -> bool:
         """Whether it shows how the file writes such values. ISO dates, for one, say nothing about its other dates."""
-        return self.contested or (self.spelling in _NUMBERS and self.text.str.contains("[.,]").any())
+        if self.contested or self.spelling not in _NUMBERS:
+            return self.contested
+        return "." in (self.text.item(0) or "") or self.text.str.contains("[.,]").any()
 
     def column(self) -> pl.Series:
         values = self.parsed
@@ -103,7 +108,13 @@ def typed(table: pl.DataFrame, source: str, habits: Habits, separator: str = ","
     """The table with its text tidied, and turned into booleans, numbers or dates where all of a column fits."""
     table = table.with_columns(tidy(pl.col(pl.String)))
     readings = infer((column for column in table if column.dtype == pl.String), source, habits, separator)
-    return table.with_columns(reading.column() for reading in readings.values())
+    return with_readings(table, readings)
+
+
+def with_readings(table: pl.DataFrame, readings: dict[str, Reading]) -> pl.DataFrame:
+    if not readings:
+        return table
+    return pl.DataFrame([readings[each.name].column() if each.name in readings else each for each in table])
 
 
 def infer_from_top(
@@ -178,8 +189,8 @@ def _options(text: pl.Series, habits: Habits) -> list[Reading]:
 
 
 def _readings(text: pl.Series, kinds: Iterable[tuple[Spelling, ...]]) -> list[Reading]:
-    filled = text.drop_nulls()
-    examples = filled.gather_every(len(filled) // _EXAMPLES + 1).to_list() if len(filled) > 1 else filled.to_list()
+    filled = without_blanks(text)
+    examples = [filled.item(place) for place in range(0, len(filled), len(filled) // _EXAMPLES + 1)]
     best: list[Reading] = []
     for rivals in kinds:
         likely = [each for each in rivals if 2 * sum(bool(each.pattern.match(x)) for x in examples) > len(examples)]

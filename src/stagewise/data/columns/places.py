@@ -6,8 +6,15 @@ import polars as pl
 _LARGEST_PLACE = 2**22
 
 
+def without_blanks(values: pl.Series) -> pl.Series:
+    """Even with nothing to drop, Polars would run a query, and a wide table has thousands of columns."""
+    return values.drop_nulls() if values.has_nulls() else values
+
+
 def places_of(values: pl.Series) -> pl.Series | None:
     """A small number for each value, equal only for equal values, if the column's type holds such numbers."""
+    if values.dtype == pl.String:
+        return None
     numbers = values.to_physical()
     if not numbers.dtype.is_integer():
         return None
@@ -22,9 +29,9 @@ def distinct(values: pl.Series) -> pl.Series:
     [2, 7]
     """
     if (places := places_of(values)) is None:
-        return values.drop_nulls().unique()
+        return without_blanks(values.unique())
     used = np.zeros(np.array(places.max() or 0) + 1, bool)
     for chunk in places.get_chunks():
-        used[chunk.drop_nulls().to_numpy().astype(np.intp)] = True
+        used[without_blanks(chunk).to_numpy().astype(np.intp)] = True
     found = pl.Series(values.name, np.flatnonzero(used), dtype=pl.UInt32)
     return found.cat.to(values.dtype) if isinstance(values.dtype, pl.Categorical) else found.cast(values.dtype)

@@ -15,9 +15,9 @@ _BLANKS += ["<NA>", "(null)", "(blank)", r"\N", "#N/A", "#NULL!", "#DIV/0!", "#V
 _BLANKS += ["0000-00-00", "0000-00-00 00:00:00"]
 BLANKS = frozenset(case(blank) for blank in _BLANKS for case in (str, str.lower, str.upper, str.title))
 
-# What cannot be seen, and punctuation at the end of a word. A sign is no slip: "A-" is not "A", nor "C#" "C".
-_SLIPS = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]|(?<=[^\\s.,;:])[.,;:]+(?!\\S)")
-_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+_STOPS = re.compile(r"[.,;:\0]+(?!\S)")  # a sign is no slip: "A-" is not "A", nor "C#" "C"
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _INVISIBLE)
 
 MOMENT = pl.Datetime("us")
 MICROSECONDS_A_DAY = 86_400_000_000
@@ -70,7 +70,7 @@ def folded(text: str) -> str:
     """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_AS_TYPED)
-    return " ".join(_SLIPS.sub("", text).casefold().split())
+    return " ".join(_STOPS.sub("", text).casefold().split())
 
 
 def _whole(pattern: str) -> re.Pattern[str]:

@@ -85,10 +85,12 @@ class View:
 
 def table_dataset(recipe: Recipe, roster: Roster, position: Ints) -> Dataset:
     """What the people table alone says about these rows."""
-    frame, person = roster.frame[position], recipe.people.person_column
+    is_everyone = np.array_equal(position, np.arange(len(roster)))
+    frame, person = roster.frame if is_everyone else roster.frame[position], recipe.people.person_column
+    columns = frame.to_dict()
 
     def those_present(names: Iterable[str | None]) -> list[pl.Series]:
-        return [frame[name] for name in dict.fromkeys(names) if name and name in frame.columns]
+        return [columns[name] for name in dict.fromkeys(names) if name in columns]
 
     if recipe.people.key:
         keys = those_present(recipe.people.key)
@@ -98,8 +100,8 @@ def table_dataset(recipe: Recipe, roster: Roster, position: Ints) -> Dataset:
     audit, show = those_present(recipe.audit), those_present(recipe.show)
     return Dataset(
         keys=pl.DataFrame(keys),
-        attributes=frame.select(those_present(attribute_columns(recipe, frame))),
-        persons=person_codes(frame[person]) if person and person in frame.columns else None,
+        attributes=pl.DataFrame(those_present(attribute_columns(recipe, frame))),
+        persons=person_codes(columns[person]) if person in columns else None,
         cohorts=roster.cohorts and take(roster.cohorts, position),
         periods=roster.terms and take(roster.terms, position),
         audit=pl.DataFrame(audit) if audit else None,

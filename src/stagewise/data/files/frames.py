@@ -8,7 +8,7 @@ import polars as pl
 
 from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.habits import Habits
-from stagewise.data.columns.inference import infer, may_be_typed
+from stagewise.data.columns.inference import infer, may_be_typed, with_readings
 from stagewise.data.columns.names import usable_names
 from stagewise.data.columns.spellings import tidy_value
 from stagewise.errors import StagewiseError
@@ -30,9 +30,7 @@ def from_pandas(frame: "pd.DataFrame", habits: Habits | None = None) -> pl.DataF
     else:
         table = pl.DataFrame([_column(name, series) for name, (_, series) in zip(names, frame.items(), strict=True)])
         text = [column for column in table if column.dtype == pl.String]
-    if not (readings := infer(text, _SOURCE, habits)):
-        return table
-    return pl.DataFrame([readings[each.name].column() if each.name in readings else each for each in table])
+    return with_readings(table, infer(text, _SOURCE, habits))
 
 
 def _column(name: str, series: "pd.Series") -> pl.Series:
