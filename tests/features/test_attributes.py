@@ -93,6 +93,16 @@ def test_refusals_name_the_column(attributes):
         attributes.transform(people().with_columns(age="joined"))
 
 
+def test_dates_saved_as_a_spreadsheets_day_numbers_give_the_same_features():
+    dates = people().select("joined")
+    serials = dates.select(pl.col("joined").cast(pl.Int64) + 25_569)
+    expected = Attributes.fit(dates).transform(dates)
+    for scored in (serials, dates):
+        found = Attributes.fit(serials).transform(scored)
+        assert found.columns == expected.columns
+        assert_array_equal(found.values, expected.values)
+
+
 def test_only_the_most_frequent_levels_are_kept():
     frame = pl.DataFrame({"town": [f"t{number}" for number in range(2 * MAX_LEVELS)] + ["t9999", "T9999"]})
     (column,) = Attributes.fit(frame).columns

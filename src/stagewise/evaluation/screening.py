@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints
-from stagewise.data.checks.identifiers import names_a_person, names_an_id
 from stagewise.data.columns.inference import as_meant
 from stagewise.data.columns.places import without_blanks
+from stagewise.data.columns.words import names_a_person, names_an_id
 from stagewise.data.dataset import Dataset
 from stagewise.errors import StagewiseError, listing
 from stagewise.evaluation.metrics import auc

@@ -13,6 +13,7 @@ import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.columns.casting import as_datetime, moments_in, numbers_in, text_of
+from stagewise.data.columns.hidden_dates import hidden_days
 from stagewise.data.columns.inference import infer
 from stagewise.data.columns.names import refuse_missing, respell
 from stagewise.data.columns.places import without_blanks
@@ -164,7 +165,7 @@ def _fit(values: pl.Series) -> Source | None:
     dtype = values.dtype
     if dtype == pl.String and (reading := infer([tidied(values)], "the data").get(values.name)):
         dtype = reading.parsed.dtype
-    if dtype in (pl.Date, pl.Datetime):
+    if dtype in (pl.Date, pl.Datetime) or (values.dtype.is_numeric() and hidden_days(values) is not None):
         parts = tuple(part for part, each in _date_parts(values).items() if len(np.unique(each[~np.isnan(each)])) > 1)
         return Date(values.name, parts) if parts else None
     if dtype.is_numeric() or dtype.is_temporal():

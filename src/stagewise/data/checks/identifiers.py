@@ -5,39 +5,15 @@ from collections.abc import Iterable
 import polars as pl
 
 from stagewise.data.columns.inference import as_meant
-from stagewise.data.columns.names import words_in
 from stagewise.data.columns.places import without_blanks
+from stagewise.data.columns.words import names_a_person, names_an_id
 
-_ID_WORDS = {"id", "uuid", "guid", "key", "username", "email"}
-_NUMBER_WORDS = {"no", "nr", "num", "number", "code", "ref"}
-_PERSON_WORDS = {"person", "student", "pupil", "learner", "user", "customer", "client", "member", "subscriber"}
-_PERSON_WORDS |= {"patient", "employee", "account", "cust"}
 _ENOUGH_ROWS = 20
 _NEARLY_ALL = 0.9
 
 
 def find_identifiers(attributes: Iterable[pl.Series]) -> list[str]:
     return [column.name for column in attributes if _identifies(column)]
-
-
-def names_an_id(name: str) -> bool:
-    """
-    >>> [names_an_id(name) for name in ["ManagerID", "student no.", "userid", "paid"]]
-    [True, True, True, False]
-    """
-    return bool(_ID_WORDS & set(words_in(name))) or names_a_person(name)
-
-
-def names_a_person(name: str) -> bool:
-    """
-    >>> [names_a_person(name) for name in ["id", "id_student", "CustomerNo", "manager_id", "customer_type_id"]]
-    [True, True, True, False, False]
-    """
-    words = words_in(name)
-    if len(words) == 1:
-        return words[0] in _ID_WORDS or (words[0].endswith("id") and words[0][:-2] in _PERSON_WORDS)
-    person_first = len(words) == 2 and words[0] in _PERSON_WORDS and words[1] in _ID_WORDS | _NUMBER_WORDS - {"code"}
-    return person_first or (len(words) == 2 and words[0] == "id" and words[1] in _PERSON_WORDS)
 
 
 def _identifies(values: pl.Series) -> bool:

@@ -3,9 +3,10 @@
 import logging
 from typing import TypeVar
 
-from stagewise.data.checks.identifiers import find_identifiers, names_a_person
+from stagewise.data.checks.identifiers import find_identifiers
 from stagewise.data.checks.leaks import after_cutoff, undated_marks
 from stagewise.data.columns.names import require
+from stagewise.data.columns.words import names_a_person
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.files.tables import Files, describe
 from stagewise.data.sources.labels import outcomes, positive_classes

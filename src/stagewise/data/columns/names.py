@@ -1,7 +1,6 @@
 """Columns by name, whatever letter case and spaces a file gives them."""
 
 import logging
-import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
@@ -30,14 +29,6 @@ def name_key(name: str) -> str:
     'student_id'
     """
     return clean_name(name).casefold().replace(" ", "_")
-
-
-def words_in(name: str) -> list[str]:
-    """
-    >>> words_in("lastLogin_date")
-    ['last', 'login', 'date']
-    """
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def usable_names(names: Sequence[str], source: str) -> list[str]:

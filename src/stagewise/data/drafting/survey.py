@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from stagewise.data.columns.casting import as_text
-from stagewise.data.columns.names import words_in
+from stagewise.data.columns.words import words_in
 from stagewise.data.files.finding import stem, tables_in
 from stagewise.data.files.layout import NoHeaderError
 from stagewise.data.files.reading import scan_table
