@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import mlflow
 import pandas as pd
@@ -62,6 +63,39 @@ def test_a_table_scores_the_same_as_json_as_csv_and_from_a_file(table_server):
         assert answer.risk.tolist() == pytest.approx(expected.risk.tolist(), abs=1e-6)
         assert answer[["customer_id", "at_risk"]].to_dict() == expected[["customer_id", "at_risk"]].to_dict()
     assert answers(table_server, records(table[7:8])).risk[0] == pytest.approx(expected.risk[7], abs=1e-6)
+
+
+def test_names_match_as_in_a_file(table_server):
+    table = pd.read_csv("new.csv", dtype={"customer_id": str})
+    expected = answers(table_server, records(table))
+    shouted = table.rename(columns=lambda name: f" {name.upper().replace('_', ' ')}")
+    mixed = [*records(table[:20])["dataframe_records"], *records(shouted[20:])["dataframe_records"]]
+    for body in (
+        records(shouted.assign(unused=[{"any": ["thing"]}] * len(table))),
+        {"dataframe_records": mixed},
+        records(table.assign(AGE=99)),
+        shouted.rename(columns={" CUSTOMER ID": "customer_id"}).to_csv(index=False),
+    ):
+        pd.testing.assert_frame_equal(answers(table_server, body), expected)
+    status, answer = post(table_server, shouted.to_csv(index=False))
+    assert status == 400
+    assert "lost any leading zeros" in answer["message"]
+
+
+def test_a_leaving_day_counts_in_any_letter_case(log_server, course):
+    rows = Export.open(load_scorer("demo").recipe, course).as_request(27)[:100]
+    expected = answers(log_server, {"dataframe_records": rows})
+    assert "had left" in set(expected.note)
+    titled = [{name.title(): value for name, value in row.items()} for row in rows]
+    pd.testing.assert_frame_equal(answers(log_server, {"dataframe_records": titled}), expected)
+
+
+def test_other_models_keep_mlflows_checks(table_server):
+    mlflow.pyfunc.load_model("models:/churn@champion")
+    signature = mlflow.models.infer_signature(pd.DataFrame({"age": [1.5]}))
+    other = mlflow.pyfunc.PyFuncModel(mlflow.models.Model(signature=signature), SimpleNamespace(predict=len))
+    with pytest.raises(mlflow.MlflowException, match="missing inputs"):
+        other.predict(pd.DataFrame({"AGE": [1.5]}))
 
 
 def test_odd_rows_are_scored(table_server):
@@ -129,3 +163,12 @@ def test_the_model_runs_on_its_own_code_and_imports_only_what_it_pins(table_serv
     assert all("==" in line for line in pins.splitlines())
     for library in {"lightgbm", "xgboost", "catboost", "optuna", "typer", "fastexcel", "xlsxwriter"} & set(modules):
         assert library in pins
+
+
+def test_a_model_takes_nothing_from_the_uv_project_in_which_it_was_trained(client):
+    Path("pyproject.toml").write_text('[project]\nname = "mine"\nversion = "1"\ndependencies = ["stagewise"]\n')
+    Path("uv.lock").write_text("version = 1\n")
+    fit(customers(200), models=["logistic"])
+    folder = Path(mlflow.artifacts.download_artifacts("models:/churn@champion"))
+    assert not {"uv.lock", "pyproject.toml"} & {each.name for each in folder.iterdir()}
+    assert "stagewise" not in (folder / "requirements.txt").read_text()

@@ -18,6 +18,7 @@ from stagewise.data.export import example_request
 from stagewise.learners.catalog import learner_class
 from stagewise.learners.imported import ImportedModel
 from stagewise.stacking.scorer import Scorer
+from stagewise.tracking import served
 
 STATE_FILE = "stack.zip"
 
@@ -37,34 +38,34 @@ _MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01"}
 
 
 def save_model(scorer: Scorer, path: Path, model: Model) -> None:
-    example = made_up_row(scorer)
     with tempfile.TemporaryDirectory() as folder:
         storage.save(scorer, state := Path(folder, STATE_FILE))
         mlflow.pyfunc.save_model(
             path,
-            loader_module="stagewise.tracking.served",
+            loader_module=served.__name__,
             data_path=str(state),
             code_paths=[str(Path(stagewise.__file__).parent)],
             mlflow_model=model,
-            signature=_signature(scorer, list(example)),
-            input_example=pd.DataFrame([example]),
+            signature=_signature(scorer),
+            input_example=pd.DataFrame([_made_up_row(scorer)]),
             pip_requirements=_requirements(scorer),
+            # By default MLflow copies in the uv project of the current folder, and serves with that one's packages.
+            uv_project_path=folder,
             metadata={"format_version": storage.FORMAT_VERSION, "simulated": scorer.recipe.simulated},
         )
 
 
-def made_up_row(scorer: Scorer) -> dict[str, Any]:
+def _made_up_row(scorer: Scorer) -> dict[str, Any]:
     """A request that holds nothing of any real person, not even a category's level."""
     kinds = {name: kind for each in scorer.predictors for name, kind in each.featurizer.attributes.kinds.items()}
     return {name: _MADE_UP[kind] for name, kind in kinds.items()} | example_request(scorer.recipe)
 
 
-def _signature(scorer: Scorer, columns: list[str]) -> ModelSignature:
+def _signature(scorer: Scorer) -> ModelSignature:
     """Types are checked by our own code: MLflow's checks refuse ordinary input, such as integers for a double."""
-    recipe = scorer.recipe
-    names = dict.fromkeys([*columns, *recipe.people.columns, *(recipe.identifiers or ())])
+    names = served.input_names(scorer)
     inputs = [ColSpec("string" if n in scorer.padded_keys else AnyType(), n, required=False) for n in names]
-    outputs = [ColSpec(AnyType(), key) for key in recipe.people.key or ["row"]]
+    outputs = [ColSpec(AnyType(), key) for key in scorer.recipe.people.key or ["row"]]
     outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
     params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]), ParamSchema(params))

@@ -1,15 +1,18 @@
 """What `mlflow.pyfunc.load_model` and `mlflow models serve` run."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from stagewise import storage
-from stagewise.data.export import Export
+from stagewise.data.export import Export, request_columns
+from stagewise.data.files.layout import spelling
 from stagewise.errors import StagewiseError
 from stagewise.recipe import parse_day
 from stagewise.stacking.scorer import Scorer
@@ -18,12 +21,15 @@ from stagewise.stacking.scorer import Scorer
 class ServedStack:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
+        self._inputs = set(input_names(scorer))
+        self._by_spelling = {spelling(name): name for name in input_names(scorer)}
 
     def predict(self, model_input: pd.DataFrame, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """One answer for each row, in their order. A row that cannot be scored has no risk, and a `note`."""
         params = params or {}
         try:
-            export = Export.from_request(self.scorer.recipe, model_input)
+            rows = self._inputs_in(model_input)
+            export = Export.from_request(self.scorer.recipe, rows)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
             parts, skipped = self.scorer.score(export, as_of, int(params.get("reasons", 0)))
             for part in parts:
@@ -33,22 +39,65 @@ class ServedStack:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
         # Objects, because a missing value must reach the client as null: a bare NaN is not JSON.
-        answer = {name: np.full(len(model_input), None) for name in ("risk", "at_risk")}
+        answer = {name: np.full(len(rows), None) for name in ("risk", "at_risk")}
         for part in parts:
             for column in part.listed(with_shown=False):
-                answer.setdefault(column.name, np.full(len(model_input), None))[part.people.position] = column.to_list()
+                answer.setdefault(column.name, np.full(len(rows), None))[part.people.position] = column.to_list()
         if skipped:
-            answer["note"] = np.array([skipped.get(row) for row in range(len(model_input))])
-            for key in set(self.scorer.recipe.people.key) & set(model_input.columns):
-                sent = model_input[key].to_numpy(object, na_value=None)
+            answer["note"] = np.array([skipped.get(row) for row in range(len(rows))])
+            for key in set(self.scorer.recipe.people.key) & set(rows.columns):
+                sent = rows[key].to_numpy(object, na_value=None)
                 answer[key] = np.where(answer["note"].astype(bool), sent, answer.get(key, sent))
         whole = {name: values.tolist() for name, values in answer.items() if None not in values}
         partial = {name: pd.Series(values, dtype=object) for name, values in answer.items() if name not in whole}
         order = [*(parts[0].people.keys.columns if parts else ()), *answer]
         return pd.DataFrame({name: (whole | partial)[name] for name in order})
 
+    def _inputs_in(self, request: pd.DataFrame) -> pd.DataFrame:
+        """The columns that the model reads, under its own names. As in a file, case and spaces do not matter."""
+        if self._inputs.issuperset(request.columns):
+            return request
+        columns: dict[str, pd.Series] = {}
+        for sent, values in sorted(request.reset_index(drop=True).items(), key=lambda c: c[0] not in self._inputs):
+            if not (name := sent if sent in self._inputs else self._by_spelling.get(spelling(str(sent)))):
+                continue
+            if name in columns:  # each JSON record may spell it in its own way
+                values = columns[name].astype(object).where(columns[name].notna(), values)
+            elif name != sent and name in self.scorer.padded_keys and values.dtype.kind in "iuf":
+                raise StagewiseError(
+                    f"Column {sent!r} arrived as numbers, so its ids have lost any leading zeros. "
+                    f"In CSV, spell it {name!r}; in JSON, send the ids as text."
+                )
+            columns[name] = values
+        return pd.DataFrame(columns, index=range(len(request)))
+
+
+def input_names(scorer: Scorer) -> list[str]:
+    """Every column that a request may hold."""
+    recipe = scorer.recipe
+    attributes = [name for each in scorer.predictors for name in each.featurizer.attributes.kinds]
+    names = [*attributes, *request_columns(recipe), *recipe.people.columns, *(recipe.identifiers or ())]
+    return list(dict.fromkeys(names))
+
 
 def _load_pyfunc(path: str) -> ServedStack:
     scorer: Scorer = storage.load(Path(path))
     scorer.warm_up()
+    _receive_tables_whole()
     return ServedStack(scorer)
+
+
+@functools.cache
+def _receive_tables_whole() -> None:
+    """MLflow drops each column that is not spelt as in the signature, and has no setting for that.
+
+    Without a signature it would read the id 007 in a CSV request as 7. So the signature stays, and this skips that one
+    step, for this loader's models only.
+    """
+    validate = mlflow.pyfunc._validate_prediction_input
+
+    def validate_others(data: Any, params: Any, input_schema: Any, params_schema: Any, flavor: Any = None) -> Any:
+        is_ours = flavor == __name__ and isinstance(data, pd.DataFrame)
+        return validate(data, params, None if is_ours else input_schema, params_schema, flavor)
+
+    mlflow.pyfunc._validate_prediction_input = validate_others
