@@ -1,7 +1,10 @@
 """What `mlflow run` starts. Run as a script, it finds the package beside it, installed or not."""
 
+import os
 import sys
 from pathlib import Path
+
+import psutil
 
 from stagewise.cli import main
 
@@ -16,5 +19,13 @@ def is_given(argument: str) -> bool:
     return bool(value) and not (is_temporary and not any(path.iterdir()))
 
 
+def callers_folder() -> str:
+    """Where `mlflow run` was typed. MLflow starts us in the project, which for a git URL is a temporary clone."""
+    run_id = os.environ.get("MLFLOW_RUN_ID")
+    outside_the_run = (each for each in psutil.Process().parents() if each.environ().get("MLFLOW_RUN_ID") != run_id)
+    return next(outside_the_run, psutil.Process()).cwd() if run_id else os.curdir
+
+
 if __name__ == "__main__":
+    os.chdir(callers_folder())
     main([argument for argument in sys.argv[1:] if is_given(argument)])
