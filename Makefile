@@ -1,51 +1,62 @@
 PYTHON ?= python3
-VENV := $(CURDIR)/.venv
 NAME ?= demo
+PORT ?= 5001
+BIN := .venv/bin
 # MLflow's home page leads to traces. This is the table of `make run`'s runs, sorted by cv_auc.
 RUNS := http://127.0.0.1:5000/\#/experiments/0/runs?workflowType=machine_learning&viewStateShareKey=leaderboard
 
-export PATH := $(VENV)/bin:$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run install pins test test-services lint ui serve bench
+.PHONY: run install pins test coverage test-services test-installs lint ui serve bench
 
 run: install
-	$(VENV)/bin/mlflow run . --env-manager local
+	$(BIN)/mlflow run . --env-manager local
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt
-	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet uv
-	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV)/bin/python \
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--constraints requirements.txt --editable '.[dev,cluster]'
 	touch $@
 
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Name Python 3.11 or later: make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
 # The versions that `make install` uses, as pyproject.toml allows them today.
 pins: install
-	$(VENV)/bin/uv pip compile pyproject.toml --quiet --upgrade --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt
 
 test: install
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)
+
+coverage: override PYTEST_OPTIONS += --cov
+coverage: test
 
 # Needs PostgreSQL's server programs. Starts a database, a tracking server and a Dask cluster on loopback.
 test-services: install
-	$(VENV)/bin/pytest -m services
+	$(BIN)/pytest -m services
+
+# Installs the last commit in fresh environments, on Python 3.11 and 3.13, and trains and serves there.
+test-installs: install
+	$(BIN)/pytest -m installs
 
 lint: install
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
 
 # By default the UI starts a dozen processes that browsing runs does not need.
 ui: install
 	@echo "The runs: $(RUNS)"
-	(sleep 6; $(VENV)/bin/python -m webbrowser "$(RUNS)") >/dev/null 2>&1 &
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(VENV)/bin/mlflow ui --host 127.0.0.1 --workers 1
+	(sleep 6; $(BIN)/python -m webbrowser "$(RUNS)") >/dev/null 2>&1 &
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
 
 serve: install
-	$(VENV)/bin/mlflow models serve --model-uri models:/$(NAME)@champion --env-manager local --host 127.0.0.1 --port 5001
+	$(BIN)/mlflow models serve --model-uri "models:/$(NAME)@champion" --env-manager local --host 127.0.0.1 --port $(PORT)
 
 bench: install
-	$(VENV)/bin/python benchmarks/run.py $(DATA) $(BENCH_OPTIONS)
+	$(BIN)/python benchmarks/run.py $(DATA) $(BENCH_OPTIONS)

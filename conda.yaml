@@ -12,6 +12,7 @@ dependencies:
       - jinja2>=3.1
       - joblib>=1.6
       - lightgbm>=4.7
+      - markupsafe>=3
       - mlflow>=3.19,<4
       - numpy>=2.4
       - optuna>=5.1
@@ -25,6 +26,7 @@ dependencies:
       - scikit-learn>=1.9
       - scipy>=1.17
       - skops>=0.16
+      - sqlalchemy>=2
       - threadpoolctl>=3.8
       - typer>=0.35
       - xgboost-cpu>=3.2; sys_platform != 'darwin'

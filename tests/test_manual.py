@@ -1,0 +1,121 @@
+"""Runs the commands of the README and the tutorial as they stand there, in a copy of the project."""
+
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from support import QUICK_MODELS, ROOT, customers, free_port, running
+
+pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["bash", "make", "curl"])), reason="needs a POSIX shell")
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEVER_REINSTALL = 'make() { command make --old-file=.venv/installed "$@"; }\n'
+
+
+@pytest.fixture
+def clone(client, monkeypatch):
+    """The current folder as a clone in which `make install` has run, and whose default preset is a quick one."""
+    for folder in ("src", "conf", "benchmarks"):
+        shutil.copytree(ROOT / folder, folder)
+    for file in ("Makefile", "MLproject", "conda.yaml"):
+        shutil.copy2(ROOT / file, file)
+    Path("conf/presets/auto.yaml").write_text(yaml.safe_dump({"models": QUICK_MODELS, "folds": 2, "workers": 0}))
+    Path(".venv").symlink_to(sys.prefix)
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+
+
+def follow(page):
+    """Run each shell block of a page, and return what each printed."""
+    port, printed = str(free_port()), []
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    with contextlib.ExitStack() as servers:
+        for block in blocks:
+            script = re.sub(r"(?m)^make test$", "", block).replace(":5001", f":{port}")
+            shell = [shutil.which("bash"), "-ec", NEVER_REINSTALL + script]
+            if "make serve" in script:
+                servers.enter_context(running(shell, f"http://127.0.0.1:{port}/ping", env={"PORT": port}))
+                continue
+            with running(shell, stdout=subprocess.PIPE, text=True) as process:
+                printed.append(process.communicate()[0])
+            assert process.returncode == 0, block
+    return printed
+
+
+def write_as_oulad(course, folder):
+    """The simulated course in the Open University's seven tables."""
+    names = {
+        "course": "code_module", "term": "code_presentation", "student_id": "id_student", "result": "final_result",
+        "joined_day": "date_registration", "left_day": "date_unregistration", "age": "age_band",
+        "prior_education": "imd_band", "item_id": "id_site", "activity": "activity_type", "clicks": "sum_click",
+        "assessment_id": "id_assessment", "type": "assessment_type", "due_day": "date", "mark": "score",
+    }  # fmt: skip
+    terms = {"term": {"2024A": "2013J", "2024B": "2014B", "2025A": "2014J"}}
+    students, clicks, assessments, work = (
+        pd.read_csv(course / f"{name}.csv").replace(terms).rename(columns=names)
+        for name in ("students", "clicks", "assessments", "submissions")
+    )
+    cohort, dates = ["code_module", "code_presentation"], ["date_registration", "date_unregistration"]
+    tables = {
+        "courses": students[cohort].drop_duplicates(),
+        "studentInfo": students.drop(columns=["name", *dates]).assign(disability="N", age_band=students.age_band // 30),
+        "studentRegistration": students[[*cohort, "id_student", *dates]],
+        "vle": clicks[["id_site", *cohort, "activity_type"]].drop_duplicates(),
+        "studentVle": clicks.drop(columns="activity_type").rename(columns={"day": "date"}),
+        "assessments": assessments,
+        "studentAssessment": work.rename(columns={"day": "date_submitted"}).assign(is_banked=0),
+    }
+    folder.mkdir()
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+
+
+def test_the_readme(clone, client, course):
+    table = customers(300).rename(columns={"left": "Target"})
+    table.replace({"Target": {"yes": "Dropout", "no": "Graduate"}}).to_csv("students.csv", index=False)
+    shutil.copytree(course, "exports")
+    shutil.copytree(course, "this_week")
+    pd.read_csv(course / "students.csv").drop(columns="result").to_csv("this_week/students.csv", index=False)
+
+    _, answer, own_data = follow("README.md")
+
+    [scored] = json.loads(answer)["predictions"]
+    assert scored["risk"] > 0.5
+    assert "typical" in scored["reason_1"]
+    for name in ("demo", "students", "college"):
+        assert client.get_registered_model(name).aliases == {"champion": 1}
+    assert "rows to list.html" in own_data
+    assert "Student 0001" in Path("list.html").read_text(encoding="utf-8")
+
+
+def test_the_tutorial(clone, client, course):
+    write_as_oulad(course, Path("oulad"))
+
+    _, training, _, listing, evaluation = follow("docs/tutorial.md")
+
+    assert re.search(r"Next-term AUC .*: 2014B, from earlier terms alone. Expect this in use.\nCV AUC", training)
+    assert client.get_registered_model("oulad").aliases == {"champion": 2}
+    assert "rows to list.html" in listing
+    assert float(re.search(r"AUC +([\d.]+)", evaluation)[1]) > 0.7
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], file
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
