@@ -54,7 +54,8 @@ def read_document(name_or_path: str | Path, kind: Literal["recipe", "preset"]) -
         )
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise StagewiseError(f"A {kind} may hold {MAX_DOCUMENT_BYTES:,} bytes; {path} has {path.stat().st_size:,}.")
-    document = _parse_yaml(decode(path.read_bytes(), path.name), f"The {kind} {path}")
+    text = decode(path.read_bytes(), path.name).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    document = _parse_yaml(text, f"The {kind} {path}")
     if not isinstance(document, dict):
         raise StagewiseError(f"The {kind} {path} must be YAML with `key: value` lines. A data file goes after --data.")
     return document

@@ -278,3 +278,14 @@ def test_recipes_and_tables_are_decoded_alike(tmp_path, word, encodings):
         (tmp_path / "table.csv").write_text(f"name,age\n{word},19\n", encoding)
         assert read_document(tmp_path / "recipe.yaml", "recipe") == {"name": word}
         assert read_table(tmp_path / "table.csv")["name"].item() == word
+
+
+@pytest.mark.parametrize("people", [PEOPLE[:0], PEOPLE.assign(result=None)], ids=["no rows", "blank"])
+def test_a_label_without_values_is_named(opened, people):
+    with pytest.raises(StagewiseError, match="'result' has no values"):
+        opened(people=people).resolved()
+
+
+def test_a_recipe_may_have_no_break_spaces(tmp_path):
+    (path := tmp_path / "recipe.yaml").write_text("label:\n  column: left\n".replace(" ", "\xa0"), "utf-8")
+    assert read_document(path, "recipe") == {"label": {"column": "left"}}

@@ -21,8 +21,9 @@ def school(log, **people):
 PEOPLE = {"people": "pupil,failed\n007,yes\n7,no\n"}
 
 
-def test_a_grade_sheet_shows_only_marks_dated_by_the_cutoff(tmp_path):
-    files = PEOPLE | {"sheet": "pupil,Quiz,Essay,Exam,Total\n007,40,-,10,25\n7,90,80,70,80\n"}
+@pytest.mark.parametrize("blank", ["-", "inf"])
+def test_a_grade_sheet_shows_only_marks_dated_by_the_cutoff(tmp_path, blank):
+    files = PEOPLE | {"sheet": f"pupil,Quiz,Essay,Exam,Total\n007,40,{blank},10,25\n7,90,80,70,80\n"}
     log = {"file": "sheet", "marks": {"Quiz": 5, "Essay": 20, "Exam": 21}}
     dataset = opened(tmp_path, files, school(log, join="sheet")).labelled(20)
     events = dataset.logs["log"]

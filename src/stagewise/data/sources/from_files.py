@@ -78,7 +78,7 @@ def _one_row_per_mark(sheet: pl.LazyFrame, log: Log, key: Sequence[str]) -> pl.L
         for name, day in log.marks.items()
         if name in schema
     ]
-    return pl.concat(parts).drop_nulls("mark").collect().lazy()
+    return pl.concat(parts).filter(pl.col("mark").is_finite()).collect().lazy()
 
 
 def _plan(log: Log, files: Files) -> pl.DataFrame | None:

@@ -40,6 +40,8 @@ def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:
     coded = encode(values)
     spelled = {_canonical(level): level for level in coded.levels}
     classes = f" Its values are {listing(spelled.values(), 12)}." if 0 < len(spelled) <= _MOST_CLASSES_NAMED else ""
+    if not spelled:
+        raise StagewiseError(f"The label {values.name!r} has no values: it is blank, or its table has no rows.")
     if stated:
         if absent := [each for each in stated if _canonical(each) not in spelled]:
             hint = classes and did_you_mean(absent[0], coded.levels)
