@@ -107,7 +107,8 @@ def survey(path: Path) -> tuple[list[Sample], list[str]]:
         return [Sample(stem(path), _top(path))], []
     groups = {stem(file): file for file in tables_in(path)}
     groups |= {f"{each.name}/*": files[0] for each in sorted(path.iterdir()) if (files := tables_in(each))}
-    samples, problems, widths = {}, {}, {}
+    samples, problems = {}, {}
+    widths: dict[str, int] = {}  # of the files that may have no header
     for name, file in groups.items():
         try:
             samples[name] = Sample(name, _top(file))
