@@ -83,7 +83,7 @@ def test_names_match_as_in_a_file(table_server):
 
 
 def test_a_leaving_day_counts_in_any_letter_case(log_server, course):
-    rows = Export.open(load_scorer("demo").recipe, course).as_request(27)[:100]
+    rows = as_request(Export.open(load_scorer("demo").recipe, course), 27)[:100]
     expected = answers(log_server, {"dataframe_records": rows})
     assert "had left" in set(expected.note)
     titled = [{name.title(): value for name, value in row.items()} for row in rows]

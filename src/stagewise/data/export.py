@@ -17,14 +17,14 @@ from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.files.tables import Files
 from stagewise.data.sources.clock import Clock
 from stagewise.data.sources.from_files import open_files
-from stagewise.data.sources.from_request import example_request, open_request, reached_in_request
+from stagewise.data.sources.from_request import example_request, open_request, reached_in_request, request_columns
 from stagewise.data.sources.labels import meaning
 from stagewise.data.sources.log import LogSource
 from stagewise.data.sources.roster import Roster
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
-__all__ = ["Export", "Scoring", "example_request"]
+__all__ = ["Export", "Scoring", "example_request", "request_columns"]
 
 logger = logging.getLogger(__name__)
 

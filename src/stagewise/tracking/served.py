@@ -11,8 +11,8 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from stagewise import storage
+from stagewise.data.columns.names import name_key
 from stagewise.data.export import Export, request_columns
-from stagewise.data.files.layout import spelling
 from stagewise.errors import StagewiseError
 from stagewise.recipe import parse_day
 from stagewise.stacking.scorer import Scorer
@@ -22,7 +22,7 @@ class ServedStack:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self._inputs = set(input_names(scorer))
-        self._by_spelling = {spelling(name): name for name in input_names(scorer)}
+        self._by_spelling = {name_key(name): name for name in input_names(scorer)}
 
     def predict(self, model_input: pd.DataFrame, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """One answer for each row, in their order. A row that cannot be scored has no risk, and a `note`."""
@@ -59,7 +59,7 @@ class ServedStack:
             return request
         columns: dict[str, pd.Series] = {}
         for sent, values in sorted(request.reset_index(drop=True).items(), key=lambda c: c[0] not in self._inputs):
-            if not (name := sent if sent in self._inputs else self._by_spelling.get(spelling(str(sent)))):
+            if not (name := sent if sent in self._inputs else self._by_spelling.get(name_key(str(sent)))):
                 continue
             if name in columns:  # each JSON record may spell it in its own way
                 values = columns[name].astype(object).where(columns[name].notna(), values)
