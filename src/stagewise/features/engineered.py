@@ -11,6 +11,7 @@ from stagewise.features.dense import blocks
 from stagewise.features.encodings import MAX_BANDS, Cells, Coder, inner_folds, target_lifts
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.selection import boosted_gains
+from stagewise.features.series import Series
 from stagewise.storage import stored
 
 FEATURE_SET = "engineered"
@@ -66,6 +67,7 @@ class Relative:
 @stored("engineered")
 @dataclass(frozen=True)
 class Engineered:
+    series: Series
     sources: Ints  # the most important columns, best first; the parts below count columns in this order
     cells: Cells
     lifts: Floats  # by cell
@@ -78,8 +80,10 @@ class Engineered:
     @classmethod
     def fit(cls, rows: Matrix, labels: Ints, groups: Ints, seed: int) -> tuple[Self, Matrix]:
         """Also gives the training rows widened. Their target means come from the rows of other groups only."""
-        sources = np.argsort(-boosted_gains(rows, labels, seed), kind="stable")[:ENCODED]
-        best = rows.select(sources)
+        series = Series.among(rows.columns)
+        summarised = rows.beside(Matrix(series(rows).T, _columns(series.labels))) if series.members else rows
+        sources = np.argsort(-boosted_gains(summarised, labels, seed), kind="stable")[:ENCODED]
+        best = summarised.select(sources)
         by_column = np.ascontiguousarray(best.values.T)
         coders = [Coder.fit(values, column) for values, column in zip(by_column, best.columns, strict=True)]
         varied = [index for index, coder in enumerate(coders) if coder.distinct > 1]
@@ -100,13 +104,13 @@ class Engineered:
 
         labelled = [column.label for column in best.columns]
         described = [
+            *series.labels,
             *("risk by " + " and ".join(labelled[index] for index in way) for way in ways),
             *(f"how common the {labelled[coded[way]]} is" for way in counted),
             *(f"{labelled[each]} for its {labelled[coded[way]]}" for each, way in product(amounts, classes)),
             *arithmetic.describe(labelled),
         ]
-        columns = tuple(Column(f"{FEATURE_SET}_{n}", text, FEATURE_SET, text) for n, text in enumerate(described, 1))
-        fitted = cls(sources, cells, lifts, counted, counts, relative, arithmetic, columns)
+        fitted = cls(series, sources, cells, lifts, counted, counts, relative, arithmetic, _columns(described))
         return fitted, fitted._widen(rows, out_of_fold)
 
     def transform(self, rows: Matrix) -> Matrix:
@@ -114,11 +118,12 @@ class Engineered:
         return self._widen(rows, None)
 
     def _widen(self, rows: Matrix, lifts: Floats | None) -> Matrix:
-        width = len(rows.columns)
-        values = np.empty((len(rows), width + len(self.columns)), np.float32)
-        values[:, :width] = rows.values
+        values = np.empty((len(rows), len(rows.columns) + len(self.columns)), np.float32)
+        summaries = self.series(rows)
+        width = len(rows.columns) + len(summaries)
+        np.concatenate([rows.values, summaries.T], axis=1, out=values[:, :width])
         for block in blocks(len(rows), len(self.columns)):
-            by_column = rows.values[block].T[self.sources]
+            by_column = values[block].T[self.sources]
             cells = self.cells(by_column)
             encoded = self.lifts.take(cells) if lifts is None else lifts[:, block]
             with np.errstate(all="ignore"):
@@ -126,6 +131,10 @@ class Engineered:
             new = np.concatenate([encoded, self.counts.take(cells[self.counted_ways]), *computed])
             values[block, width:] = new.clip(-1e30, 1e30, out=new).T  # a ratio to zero stays the most extreme one
         return Matrix(values, rows.columns + self.columns, rows.items)
+
+
+def _columns(labels: list[str]) -> tuple[Column, ...]:
+    return tuple(Column(f"{FEATURE_SET}_{n}", label, FEATURE_SET, label) for n, label in enumerate(labels, 1))
 
 
 def _pairs(columns: list[int]) -> Ints:
