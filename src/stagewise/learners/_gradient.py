@@ -10,7 +10,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
 from stagewise.features.training import Weights, train
-from stagewise.learners._linear import log_odds
+from stagewise.learners._linear import prior_log_odds
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 
@@ -49,7 +49,7 @@ class GradientLearner(Learner):
             return self.gradients(weights, dense.take(batch, axis=0), targets[batch], random)
 
         best = self.initial_weights(inputs.width, random)
-        best[-1] += log_odds(labels)
+        best[-1] += prior_log_odds(labels)
         # Adam moves every weight about as far, so with more inputs one step moves a unit further.
         rate = self.learning_rate / max(inputs.width / USUAL_INPUTS, 1) ** 0.5
         epochs = train(best, gradients, len(rows), rate, self.weight_decay, random)

@@ -34,7 +34,7 @@ def item_inputs(items: csr_array) -> csr_array:
     return csr_array((amounts.astype(np.float32), items.indices, items.indptr), shape=items.shape)
 
 
-def log_odds(labels: Ints) -> float:
+def prior_log_odds(labels: Ints) -> float:
     """Of the positive class; finite even if it is absent."""
     positives = int(labels.sum())
     return float(np.log((positives + 0.5) / (len(labels) - positives + 0.5)))
@@ -57,5 +57,7 @@ def platt_scale(scores: Floats, labels: Ints) -> tuple[float, float]:
         logits = design @ line
         return log_losses(logits, targets).mean(), (expit(logits) - targets) @ design / len(labels)
 
-    slope, intercept = minimize(loss_and_gradient, [1, log_odds(labels)], jac=True, bounds=[(0.01, 20), (-20, 20)]).x
+    slope, intercept = minimize(
+        loss_and_gradient, [1, prior_log_odds(labels)], jac=True, bounds=[(0.01, 20), (-20, 20)]
+    ).x
     return float(slope / spread), float(intercept - slope * mean / spread)

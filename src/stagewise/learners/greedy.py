@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from stagewise.arrays import Floats, Ints
 from stagewise.features.matrix import Matrix
-from stagewise.learners._linear import log_losses, log_odds
+from stagewise.learners._linear import log_losses, prior_log_odds
 from stagewise.learners.base import Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
@@ -95,7 +95,7 @@ def _plain_average(rows: Matrix, labels: Ints, members: int) -> Blend:
     mean = np.nan_to_num(rows.values[:, :members]).mean(axis=1, dtype=np.float64)
     slope = max(float(_regress(mean[:, None], labels, [0], 1.0).coefficients[0]), _LEAST_SLOPE)
     weights = {column.name: slope / len(columns) for column in columns}
-    return Blend(weights, log_odds(labels) - slope * float(mean.mean()), ())
+    return Blend(weights, prior_log_odds(labels) - slope * float(mean.mean()), ())
 
 
 def _regress(

@@ -10,7 +10,7 @@ from scipy.special import expit
 from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
-from stagewise.learners._linear import LinearModel, item_inputs, log_losses, log_odds
+from stagewise.learners._linear import LinearModel, item_inputs, log_losses, prior_log_odds
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 
@@ -51,7 +51,7 @@ class Logistic(Learner):
                 raise StopIteration
 
         start = np.zeros(1 + inputs.width + items.shape[1])
-        start[0] = log_odds(labels)
+        start[0] = prior_log_odds(labels)
         best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", callback=after_step, tol=1e-6).x
         intercept, weights, item_weights = np.split(best, [1, 1 + inputs.width])
         return LinearModel(inputs, weights, float(intercept[0]), None if used is None else item_weights)

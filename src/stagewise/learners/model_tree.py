@@ -14,7 +14,7 @@ from scipy.special import entr, expit
 from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
-from stagewise.learners._linear import log_losses, log_odds
+from stagewise.learners._linear import log_losses, prior_log_odds
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
@@ -74,7 +74,7 @@ class ModelTree(Learner):
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
         inputs, order = DenseInputs.fit(rows, self.scaling), np.random.default_rng(seed).permutation(len(rows))
         dense, labels = inputs.transform(rows)[order], labels[order]
-        start = Node(np.zeros(inputs.width), log_odds(labels), np.inf)
+        start = Node(np.zeros(inputs.width), prior_log_odds(labels), np.inf)
         losses = np.empty((len(LEAF_PRICES), len(rows)))
         for fold in range(PRUNING_FOLDS):
             held = np.arange(len(rows)) % PRUNING_FOLDS == fold

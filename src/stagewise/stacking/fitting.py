@@ -53,6 +53,12 @@ class Job:
     seconds: float = math.inf
     deadline: float = math.inf
 
+    @property
+    def own_seed(self) -> int:
+        """The fold models are averaged, which cancels more of their chance if each has its own."""
+        fold = 0 if self.fold is None else self.fold + 1
+        return int(np.random.default_rng([self.seed, fold]).integers(2**30))
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -71,24 +77,24 @@ def load_library(spec: ModelSpec) -> None:
 def run_job(problem: Problem, job: Job) -> Fitted:
     load_library(job.spec)
     started = time.time()
-    features, labels = problem.features, problem.labels
+    features, labels, seed = problem.features, problem.labels, job.own_seed
     in_stage = job.split.fitting(job.stage)
     in_fold = in_stage & (job.split.folds == job.fold)
     fitting, held_out = np.flatnonzero(in_stage & ~in_fold), np.flatnonzero(in_fold)
     max_rows, learner = job.economy.max_rows, job.spec.learner.hastened(job.economy.haste)
-    sample = _sample(fitting, labels, max_rows, job.seed)
+    sample = _sample(fitting, labels, max_rows, seed)
     # Watching costs a prediction per round, so it is cut in proportion.
-    watched = _sample(held_out, labels, max_rows and max_rows // 4, job.seed)
+    watched = _sample(held_out, labels, max_rows and max_rows // 4, seed)
     inputs = model_inputs(job.spec.extras, features, job.predictions)
 
     preparation, prepared = Preparation.fit(
-        job.spec, inputs.take(sample), labels[sample], problem.persons[sample], job.seed
+        job.spec, inputs.take(sample), labels[sample], problem.persons[sample], seed
     )
     stopping = Stopping(max_rounds=job.max_rounds, deadline=min(job.deadline, started + job.seconds))
     if len(watched):
         watched_rows = preparation.transform(inputs.take(watched))
         stopping.held_out = HeldOut(watched_rows, labels[watched], job.split.first_half[watched])
-    fit = Fit(preparation, learner.fit(prepared, labels[sample], job.seed, stopping))
+    fit = Fit(preparation, learner.fit(prepared, labels[sample], seed, stopping))
     cut_short = stopping.rounds is not None and stopping.out_of_time
     hurried = cut_short or len(sample) < len(fitting) or learner != job.spec.learner
 
