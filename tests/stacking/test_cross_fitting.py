@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from stagewise import storage
 from stagewise.features.matrix import Column, Matrix
-from stagewise.stacking.budget import Budget, Economy
+from stagewise.stacking.budget import Budget, Economy, usual_seconds
 from stagewise.stacking.candidate import Trial
 from stagewise.stacking.cross_fitting import Failure, Proposal, cross_fit
 from stagewise.stacking.fitting import Problem
@@ -109,7 +109,8 @@ def test_a_spent_budget_still_gives_one_model_and_starts_no_other(problem):
 
 
 def test_too_little_time_means_larger_steps_and_then_fewer_rows():
-    ample, short, shortest = (Economy.within(seconds, 200_000, 50) for seconds in (100, 5, 0.5))
+    usual = usual_seconds(200_000, 50)
+    ample, short, shortest = (Economy.within(share * usual, 200_000, 50) for share in (2, 0.7, 0.07))
     assert ample == Economy(1.0, None)
     assert (short.haste > 1, short.max_rows) == (True, None)
     assert shortest.haste > short.haste

@@ -17,12 +17,13 @@ from stagewise.stacking.plan import Tuning
 from stagewise.stacking.trials import grid_trials
 from stagewise.stacking.tuning import Tuner
 
-# No model may take more of the remaining time than this, until little is left.
-_LARGEST_SHARE = 0.5
+# Of the remaining time, while others wait. A few whole models blend better than many that were cut short.
+_LARGEST_SHARE = 0.8
 # With less than this share of what the others took, a model is not worth starting.
 _SMALLEST_USEFUL_SHARE = 0.6
 # A family that has no weight in the blend still gets a little time, in case tuning changes that.
 _BENEFIT_OF_DOUBT = 0.03
+_WAIT_FOR_A_CORE = 0.5  # in fits: the model before is still running
 _MIN_GAIN = 1.0  # in the blend's log likelihood
 
 
@@ -55,7 +56,8 @@ class Clock:
 
     def proposal(self, trial: Trial, share: float) -> Proposal:
         fits = len(trial.seeds) * (self.folds + trial.refit)
-        return Proposal(trial, self.budget.remaining * share / max(fits / self.cores, 1))
+        turns = math.ceil(fits / self.cores) + _WAIT_FOR_A_CORE
+        return Proposal(trial, self.budget.remaining * share / turns)
 
 
 class Search:
