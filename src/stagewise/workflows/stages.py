@@ -20,6 +20,7 @@ from stagewise.stacking.plan import LEARNED_SETS, ModelSpec, Plan
 from stagewise.stacking.scorer import Predictor, risk_matrix
 from stagewise.stacking.search import Clock, Search, TunedSearch
 from stagewise.stacking.stack import Member, Stack, lineage
+from stagewise.stacking.thinning import thinned
 from stagewise.stacking.trials import base_trials, blend_trial, stage_trials
 from stagewise.stacking.workers import Workers
 from stagewise.tracking.pool import Pool, already_fitted
@@ -85,6 +86,8 @@ class Stacker:
         basis = self.pool.basis
         cards = lineage([served.card, for_new_cohorts.card], {c.card.id: c.card for c in self.pool.candidates()})
         members = {card.id: Member(card, self.pool.fits(card)) for card in cards}
+        if not basis.split.test.any():  # or the test AUC would not be that of the stack that is served
+            members = thinned(members, [served.card, for_new_cohorts.card])
         rows = basis.split.fitting(served.card.stage)
         labels, risk = basis.labels[rows], served.risk[rows]
         return Predictor(
