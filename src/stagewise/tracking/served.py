@@ -1,11 +1,11 @@
 """What `mlflow.pyfunc.load_model` and `mlflow models serve` run."""
 
 import functools
+import importlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
@@ -94,10 +94,11 @@ def _receive_tables_whole() -> None:
     Without a signature it would read the id 007 in a CSV request as 7. So the signature stays, and this skips that one
     step, for this loader's models only.
     """
-    validate = mlflow.pyfunc._validate_prediction_input
+    pyfunc: Any = importlib.import_module("mlflow.pyfunc")  # the attribute of that name may be a lazy stand-in
+    validate = pyfunc._validate_prediction_input
 
     def validate_others(data: Any, params: Any, input_schema: Any, params_schema: Any, flavor: Any = None) -> Any:
         is_ours = flavor == __name__ and isinstance(data, pd.DataFrame)
         return validate(data, params, None if is_ours else input_schema, params_schema, flavor)
 
-    mlflow.pyfunc._validate_prediction_input = validate_others
+    pyfunc._validate_prediction_input = validate_others
