@@ -1,8 +1,15 @@
+import shutil
+
 import numpy as np
+import polars as pl
 import pytest
 
 from stagewise import storage
+from stagewise.config import read_document
+from stagewise.data.export import Export
 from stagewise.evaluation.drift import Profile
+from stagewise.features.featurizer import Featurizer
+from stagewise.recipe import Recipe
 
 
 @pytest.fixture
@@ -46,6 +53,35 @@ def test_planted_drift_is_named_once(batch, profile, columns, change, topic, wor
     [drift] = profile.compare(rows)
     assert (drift.topic, drift.vanished) == (topic, topic == "x2")
     assert words in str(drift)
+
+
+@pytest.fixture
+def drift_without(course, tmp_path):
+    """What drifts in the simulated course, up to day 27, when some days of its log are empty."""
+    recipe = Recipe.parse(read_document("demo", "recipe"))
+    featurizer, rows = Featurizer.fit(Export.open(recipe, course).labelled(27))
+
+    def compare(days):
+        folder = shutil.copytree(course, tmp_path / "gap")
+        pl.read_csv(course / "clicks.csv").filter(~pl.col("day").is_in(days)).write_csv(folder / "clicks.csv")
+        return Profile.fit(rows).compare(featurizer.transform(Export.open(recipe, folder).labelled(27)))
+
+    return compare
+
+
+@pytest.mark.parametrize("days", [[5], [21], [23], [25], [22, 23]])
+def test_a_holiday_in_the_log_is_no_drift(drift_without, days):
+    assert drift_without(days) == []
+
+
+def test_an_empty_last_day_only_makes_the_last_visit_older(drift_without):
+    assert [(drift.topic, drift.vanished) for drift in drift_without([27])] == [("time since clicks", False)]
+
+
+def test_an_empty_last_week_is_a_broken_export(drift_without):
+    worst = drift_without(list(range(21, 28)))[0]
+    assert worst.vanished
+    assert str(worst).startswith("clicks, last 7 days is zero or blank for everyone")
 
 
 def test_a_handful_of_people_is_never_drift(batch, profile):

@@ -1,4 +1,8 @@
-"""Does a batch still look like the training data?"""
+"""Does a batch still look like the training data?
+
+A topic is judged by its first column, which stands for it. The others are narrow slices, such as one day or one hour,
+that any holiday or outage empties.
+"""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +23,7 @@ FALSE_ALARM_RATE = 0.001  # for the whole batch, shared among its columns
 
 @dataclass(frozen=True)
 class Drift:
-    """One topic that has changed, told by the column that changed most."""
+    """One topic that has changed."""
 
     topic: str
     description: str
@@ -33,7 +37,7 @@ class Drift:
 @stored("drift-profile")
 @dataclass(frozen=True)
 class Profile:
-    """How each column was spread in training: shares of rows per bin, and no row."""
+    """How each topic's column was spread in training: shares of rows per bin, and no row."""
 
     bins: Bins
     shares: Floats  # columns by bins
@@ -42,15 +46,15 @@ class Profile:
 
     @classmethod
     def fit(cls, rows: Matrix) -> "Profile":
-        seen = rows.take(sample(len(rows), MAX_ROWS))
+        seen = _judged(rows)
         bins = Bins.fit(seen)
         return cls(bins, totals(bins.of(seen.values)) / len(seen), _in_use(seen), len(seen))
 
     def compare(self, rows: Matrix) -> list[Drift]:
         """The topics that differ by more than chance and by enough to matter: vanished ones first, then by size."""
-        batch = rows.take(sample(len(rows), MAX_ROWS))
-        if len(batch) < MIN_ROWS:
+        if len(rows) < MIN_ROWS:
             return []
+        batch = _judged(rows)
         change = totals(self.bins.of(batch.values)) / len(batch) - self.shares
         surprise = math.log(2 * len(batch.columns) / FALSE_ALARM_RATE)
         # The Kolmogorov-Smirnov bound, which holds for any distribution.
@@ -66,10 +70,14 @@ class Profile:
                 drifts.append(Drift(column.topic, text, share, vanished=True))
             elif (drift := _largest_shift(column, change[index])).shift > max(LEAST_SHIFT, chance):
                 drifts.append(drift)
-        worst: dict[str, Drift] = {}
-        for drift in sorted(drifts, key=lambda each: (each.vanished, each.shift), reverse=True):
-            worst.setdefault(drift.topic, drift)
-        return list(worst.values())
+        return sorted(drifts, key=lambda each: (each.vanished, each.shift), reverse=True)
+
+
+def _judged(rows: Matrix) -> Matrix:
+    first: dict[str, int] = {}
+    for index, column in enumerate(rows.columns):
+        first.setdefault(column.topic, index)
+    return rows.take(sample(len(rows), MAX_ROWS)).select(list(first.values()))
 
 
 def _largest_shift(column: Column, change: Floats) -> Drift:
