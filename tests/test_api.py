@@ -31,6 +31,14 @@ def test_a_plain_table_keeps_its_order_and_may_be_empty(client):
     assert model.predict(table[:0]).empty
 
 
+def test_a_notebook_completes_the_names_and_shows_the_leaderboard(client):
+    assert {"train", "load", "feature_table", "StackClassifier"} < set(dir(stagewise))
+    models = [{"name": "<mine>", "family": "logistic"}]
+    shown = stagewise.train(data=customers(), target="left", settings=QUICK | {"models": models})._repr_html_()
+    assert "version 1, the champion" in shown
+    assert "<th>&lt;mine&gt;</th>" in shown
+
+
 def test_a_wanted_recall_sets_the_threshold(client):
     model = stagewise.train(data=customers(2000), target="left", settings=QUICK | {"flag.recall": 0.95})
     new = customers(2000, seed=1)

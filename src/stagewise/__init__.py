@@ -30,3 +30,8 @@ def __getattr__(name: str) -> Any:
     return getattr(
         importlib.import_module("stagewise.estimator" if name == "StackClassifier" else "stagewise.api"), name
     )
+
+
+def __dir__() -> list[str]:
+    """For a notebook's completion, which would not see what is not yet imported."""
+    return __all__

@@ -1,6 +1,7 @@
 """The commands as functions, for notebooks and programs. Tables come back as pandas frames."""
 
 import datetime
+import html
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ Source: TypeAlias = str | Path | pd.DataFrame
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A registered stack, ready to score."""
+    """A registered stack, ready to score: `stagewise.load("churn").predict("customers.csv", top=200, reasons=3)`."""
 
     scorer: Scorer
 
@@ -57,6 +58,10 @@ class TrainedModel(Model):
     @property
     def cv_auc(self) -> float:
         return self.scorer.cv_auc
+
+    def _repr_html_(self) -> str:
+        heading = html.escape(f"{repr(self).strip('<>')}: version {self.version}, the {self.alias}")
+        return f"<p>{heading}</p>{self.leaderboard.head(10).to_html(na_rep='', float_format='{:.4f}'.format)}"
 
 
 def train(

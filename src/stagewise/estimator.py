@@ -20,7 +20,10 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
     """A stack for two classes. Each `fit` is tracked in MLflow and registered as a version of `name`.
 
     A data frame may hold text, categories, dates and blanks, and is checked for identifiers and leaks as a file is.
-    The columns of an array are all taken as features. `settings` is `--set`: `{"seeds": 3}`.
+    The columns of an array are all taken as features. `settings` is `--set`.
+
+        stack = StackClassifier("churn", budget=30, settings={"seeds": 3}).fit(X, y)
+        stack.leaderboard_, stack.predict_proba(X_new)
     """
 
     def __init__(

@@ -10,7 +10,7 @@ import pytest
 
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate, auc
-from stagewise.report.charts import Axis, line_chart
+from stagewise.report.charts import Axis, Chart, Series
 from stagewise.report.content import ModelResult, NextTerm, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
@@ -91,7 +91,8 @@ def test_a_useless_model_is_called_so(bare):
 def test_charts_stand_alone_as_svg(full):
     dots = ElementTree.fromstring(cv_against_held_out(full.models).svg()).findall("{*}circle[@stroke]")
     assert len(dots) == len(full.models)
-    line = ElementTree.fromstring(line_chart(SCRIPT, "trial", "AUC", {"a & b": ([1, 2], [0.7, 0.7])}).svg())
+    chart = Chart(SCRIPT, Axis.shares("trial"), Axis.shares("AUC"), [Series("a & b", [0, 1], [0.7, 0.7])])
+    line = ElementTree.fromstring(chart.svg())
     assert line.findtext("{*}title") == SCRIPT
 
 

@@ -2,7 +2,12 @@ import mlflow
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import QUICK, customers
+from xgboost import XGBClassifier
 
 import stagewise
 
@@ -20,6 +25,8 @@ def folds(client):
     [
         lambda: HistGradientBoostingClassifier(max_depth=2, max_iter=40),
         lambda: LGBMClassifier(max_depth=2, n_estimators=40, n_jobs=1, verbosity=-1),
+        lambda: XGBClassifier(max_depth=2, n_estimators=20, n_jobs=1),
+        lambda: make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression()),
     ],
 )
 def test_a_model_from_elsewhere_is_tracked_blended_and_served(client, folds, make):

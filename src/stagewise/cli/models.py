@@ -1,5 +1,6 @@
 """The commands that use and look after registered models."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -57,7 +58,7 @@ def promote(
 
     with opened_store() as store:
         champion, before = versions.promote(store, name, version)
-    undo = f" To roll back: stagewise promote {name} {before}" if before not in (None, champion) else ""
+    undo = f" To roll back: stagewise promote {shlex.quote(name)} {before}" if before not in (None, champion) else ""
     print(f"Version {champion} of {name} is the champion.{undo}")
 
 

@@ -18,8 +18,9 @@ RecipeName = Annotated[
 ]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.")]
 Reference = Annotated[str, typer.Argument(metavar="NAME|URI", help="NAME, NAME@alias, NAME/version or a model URI.")]
-Data = Annotated[Path, typer.Option(help="A table, or the folder of the recipe's files.")]
-OptionalData = Annotated[Path | None, typer.Option(help="A table, or the folder of the recipe's files.")]
+_DATA = typer.Option(help="A table, or the folder of the recipe's files.")
+Data = Annotated[Path, _DATA]
+OptionalData = Annotated[Path | None, _DATA]
 Target = Annotated[str | None, typer.Option(help="The column to predict.")]
 Positive = Annotated[list[str] | None, typer.Option(help="The target's value that means at risk. May be repeated.")]
 CutoffText = Annotated[str | None, typer.Option(help="The last day seen: 27, 2025-10-01, 13,27,41 or weekly.")]

@@ -101,10 +101,3 @@ class Chart:
 
     def _down(self, values: Numbers) -> list[float]:
         return (BOTTOM - self.y.share_of(values) * (BOTTOM - TOP)).round(1).tolist()
-
-
-def line_chart(title: str, x_title: str, y_title: str, lines: Mapping[str, tuple[Numbers, Numbers]]) -> Chart:
-    """One line for each name, from its x and y values."""
-    all_xs, all_ys = (np.concatenate(values) for values in zip(*lines.values(), strict=True))
-    series = [Series(name, xs, ys) for name, (xs, ys) in lines.items()]
-    return Chart(title, Axis.around(x_title, all_xs), Axis.around(y_title, all_ys), series)

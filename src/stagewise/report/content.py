@@ -1,4 +1,4 @@
-"""What a training report is made from."""
+"""What the reports, on a page or in the terminal, are made from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.audit import Group
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate
 
@@ -49,6 +50,30 @@ class TrainingReport:
     auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}
     simulated: bool = False
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    models: Sequence[ModelResult]  # at the earliest cutoff, best first
+    served: str
+    auc_by_cutoff: dict[str, float]
+    next_term: NextTerm | None
+    simulated: bool
+    registration: str  # in words
+    reference: str  # NAME@alias
+    link: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's results on labelled data at one cutoff."""
+
+    cutoff: object
+    rows: int
+    auc: Estimate
+    measures: dict[str, float]
+    groups: list[Group]
+    challenger_gain: Estimate | None
 
 
 def stage_name(stage: int) -> str:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -11,35 +10,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from stagewise.evaluation.audit import Group
 from stagewise.evaluation.metrics import Estimate
-from stagewise.report.content import ModelResult, NextTerm
+from stagewise.report.content import Evaluation, ModelResult, TrainingSummary
 
 _LEADERS = 10
-
-
-@dataclass(frozen=True)
-class TrainingSummary:
-    models: Sequence[ModelResult]  # at the earliest cutoff, best first
-    served: str
-    auc_by_cutoff: dict[str, float]
-    next_term: NextTerm | None
-    simulated: bool
-    registration: str  # in words
-    reference: str  # NAME@alias
-    link: str
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A model's results on labelled data at one cutoff."""
-
-    cutoff: object
-    rows: int
-    auc: Estimate
-    measures: dict[str, float]
-    groups: list[Group]
-    challenger_gain: Estimate | None
 
 
 def show_training(summary: TrainingSummary, data: Path | None = None) -> None:

@@ -11,7 +11,7 @@ from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
 from stagewise.evaluation.audit import audit
 from stagewise.evaluation.flagging import Capacity
-from stagewise.report.terminal import Evaluation
+from stagewise.report.content import Evaluation
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking import registry, versions
 from stagewise.tracking.opening import opened_store

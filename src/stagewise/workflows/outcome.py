@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from stagewise.report.content import ModelResult, NextTerm
-from stagewise.report.terminal import TrainingSummary
+from stagewise.report.content import ModelResult, NextTerm, TrainingSummary
 from stagewise.stacking.candidate import Candidate, Card
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.pool import Pool

@@ -61,13 +61,13 @@ def predict(scorer: Scorer, data: Data, options: ListOptions) -> RiskList:
     parts, _ = scorer.score(Export.open(recipe, data), options.as_of, options.reasons)
     _tell_of_drift(parts)
     table = pl.concat([part.listed(with_shown=True) for part in parts], how="vertical_relaxed")
-    order = np.argsort(np.concatenate([np.asarray(part.people.position) for part in parts]))
+    order = np.argsort(np.concatenate([np.asarray(part.people.position) for part in parts]), kind="stable")
     if options.top is None:
-        return RiskList(table[order] if len(parts) > 1 else table, parts, order if len(parts) > 1 else np.sort(order))
+        return RiskList(table[order], parts, order)
 
     risk, person = table["risk"].to_numpy(), recipe.people.person_column
-    persons = _codes(table[person].fill_null(strategy="zero").to_list()) if person in table.columns else None
-    cohorts = _codes([name for part in parts for name in _cohort_names(part.people)]) if options.per_cohort else None
+    persons = _codes(table[person].fill_null(strategy="zero")) if person in table.columns else None
+    cohorts = _codes(pl.concat(_cohort_names(part.people) for part in parts)) if options.per_cohort else None
     table = table.with_columns(at_risk=options.top.flag(risk, persons, cohorts))
     order = order[np.argsort(-risk[order], kind="stable")]
     return RiskList(table[order].with_row_index("rank", offset=1), parts, order)
@@ -110,13 +110,13 @@ def _identity(people: Dataset) -> list[str]:
     raise StagewiseError("--previous needs a column that says who each row is. Train with --person.")
 
 
-def _cohort_names(people: Dataset) -> list[str]:
+def _cohort_names(people: Dataset) -> pl.Series:
     assert people.cohorts
-    return [people.cohorts.levels[code] if code >= 0 else "" for code in people.cohorts.codes]
+    return pl.Series([*people.cohorts.levels, ""]).gather(people.cohorts.codes.astype(np.int64))  # a blank is -1
 
 
-def _codes(values: list[object]) -> Ints:
-    return np.unique(np.array(values), return_inverse=True)[1]
+def _codes(values: pl.Series) -> Ints:
+    return values.rank("dense").to_numpy().astype(np.int64)
 
 
 def _weekly_activity(people: Dataset) -> Floats:

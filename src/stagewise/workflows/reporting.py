@@ -28,7 +28,8 @@ def log_report(
     basis, predictor, rows = pool.basis, predictors[0], len(people)
     recipe, served, columns = Recipe.parse(basis.recipe), predictor.card, basis.featurizer.columns
     covered = basis.split.fitting(served.stage)[:rows]
-    risks = {each.card.id: np.where(covered, each.risk[:rows], np.nan) for each in pool.candidates()}
+    shown = (each for each in pool.candidates() if each.card.id in (served.id, *served.inputs))
+    risks = {each.card.id: np.where(covered, each.risk[:rows], np.nan) for each in shown}
     members = sorted(served.inputs, key=lambda id_: -(served.weights or {}).get(id_, 0))
     features = Matrix(problem.features.values[:rows, : len(columns)], columns, problem.features.items)
     score = functools.partial(predictor.stack.predict, predictor.top, rough=True)
