@@ -16,7 +16,7 @@ _LEAST_SHARE = 0.02
 @stored("training_rows")
 @dataclass(frozen=True)
 class TrainingRows:
-    """A short hash of each row's features, from which neither they nor the person can be read."""
+    """A short hash of each row's features. It confirms a row that one already has, and names nobody."""
 
     hashes: Ints
     twin_share: float  # how often a row has the features of another by chance
