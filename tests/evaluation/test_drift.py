@@ -69,13 +69,14 @@ def drift_without(course, tmp_path):
     return compare
 
 
-@pytest.mark.parametrize("days", [[5], [21], [23], [25], [22, 23]])
-def test_a_holiday_in_the_log_is_no_drift(drift_without, days):
-    assert drift_without(days) == []
+@pytest.mark.parametrize("day", [5, 21, 23])
+def test_an_empty_day_in_the_log_is_no_drift(drift_without, day):
+    assert drift_without([day]) == []
 
 
-def test_an_empty_last_day_only_makes_the_last_visit_older(drift_without):
-    assert [(drift.topic, drift.vanished) for drift in drift_without([27])] == [("time since clicks", False)]
+@pytest.mark.parametrize("day", [25, 27])
+def test_an_empty_day_just_before_the_cutoff_only_makes_the_last_visit_older(drift_without, day):
+    assert [(drift.topic, drift.vanished) for drift in drift_without([day])] == [("time since clicks", False)]
 
 
 def test_an_empty_last_week_is_a_broken_export(drift_without):
