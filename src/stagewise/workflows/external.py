@@ -49,15 +49,14 @@ class Folds:
 def export_folds(name: str, data: Data) -> Folds:
     with opened_store() as store:
         pool, features, preparation = _training_rows(store, name, data)
-    shown = preparation.transform(features)
-    return Folds(shown.values, pool.basis.labels, pool.basis.split.folds, [column.label for column in shown.columns])
+    return _folds(pool, preparation.transform(features))
 
 
 def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> Trained:
     """Check and track one fitted classifier for each fold, then blend again."""
     with opened_store() as store:
         pool, features, preparation = _training_rows(store, name, data)
-        split = pool.basis.split
+        split, shown = pool.basis.split, preparation.transform(features)
         if len(classifiers) != split.fold_count:
             raise StagewiseError(
                 f"Give one classifier for each of the {split.fold_count} folds, not {len(classifiers)}."
@@ -66,7 +65,14 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
         fits = [Fit(preparation, model) for model in models]
         by_model = np.array([fit.predict(features) for fit in fits], dtype=np.float32)
         risk = np.choose(split.folds, by_model)
-        _check_out_of_fold(pool, risk, in_fold=np.choose((split.folds + 1) % split.fold_count, by_model))
+        if not ((risk >= 0) & (risk <= 1)).all():
+            raise StagewiseError("The classifiers must give a probability from 0 to 1 for every row.")
+        in_fold = np.choose((split.folds + 1) % split.fold_count, by_model)
+        if _is_suspicious(pool, risk, in_fold) and not _is_borne_out(classifiers[0], _folds(pool, shown), risk):
+            raise StagewiseError(
+                "These classifiers beat the whole pool, and seem to have seen the folds that they predict. "
+                "Fit one on each of `Folds.training_sets()`, and give them in that order."
+            )
 
         spec = ModelSpec(family="imported", name=title, settings={"path": models[0].path, "scaling": None})
         id_, cv_auc = fingerprint(title, by_model), auc(pool.basis.labels, risk)
@@ -96,15 +102,26 @@ def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, P
     return pool, features, Preparation(np.array(wanted_columns(allowed, features.columns)))
 
 
-def _check_out_of_fold(pool: Pool, risk: Floats, in_fold: Floats) -> None:
+def _folds(pool: Pool, shown: Matrix) -> Folds:
+    return Folds(shown.values, pool.basis.labels, pool.basis.split.folds, [column.label for column in shown.columns])
+
+
+def _is_suspicious(pool: Pool, risk: Floats, in_fold: Floats) -> bool:
     """A model that saw its own fold beats the whole pool, and does no better on rows that it admits to having seen."""
-    if not ((risk >= 0) & (risk <= 1)).all():
-        raise StagewiseError("The classifiers must give a probability from 0 to 1 for every row.")
-    labels = pool.basis.labels
+    labels, persons = pool.basis.labels, pool.basis.persons
     best = max(pool.candidates(), key=lambda each: each.card.cv_auc, default=None)
-    gain = auc_gain(labels, risk, best.risk, pool.basis.persons) if best else None
-    if gain and gain.low > _SUSPICIOUS_GAIN and auc_gain(labels, in_fold, risk, pool.basis.persons).low <= 0:
-        raise StagewiseError(
-            f"These classifiers beat the whole pool by {gain.value:.3f} AUC, and seem to have seen the folds that "
-            "they predict. Fit one on each of `Folds.training_sets()`, and give them in that order."
-        )
+    beats_the_pool = best is not None and auc_gain(labels, risk, best.risk, persons).low > _SUSPICIOUS_GAIN
+    return beats_the_pool and auc_gain(labels, in_fold, risk, persons).low <= 0
+
+
+def _is_borne_out(first: Any, folds: Folds, risk: Floats) -> bool:
+    """An honest model that is too simple to overfit looks suspicious too. Fitted again here, it does as well."""
+    from sklearn.base import clone
+
+    own = folds.fold == 0
+    try:
+        again = clone(first).fit(folds.features[~own], folds.labels[~own])
+    except (TypeError, ValueError):  # its `fit` needs more than rows and labels
+        return False
+    honest = ImportedModel.of(again, inputs=None).predict(Matrix(folds.features[own], ()))
+    return auc(folds.labels[own], risk[own]) - auc(folds.labels[own], honest) <= _SUSPICIOUS_GAIN
