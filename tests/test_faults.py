@@ -29,7 +29,9 @@ KILLED_AT = """
 import os, signal, sys
 from sqlalchemy import Engine, event
 from stagewise.cli import main
+from stagewise.tracking import database
 
+database.SCHEMA = database.SCHEMA.with_name("absent")  # so that a new store runs MLflow's migrations
 words, nth, seen = sys.argv[1], int(sys.argv[2]), []
 
 @event.listens_for(Engine, "before_cursor_execute")

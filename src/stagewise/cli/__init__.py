@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -25,8 +27,15 @@ class _Progress(logging.Formatter):
         return f"{record.created - self._started:5.0f} s  {warning}{record.getMessage()}"
 
 
+def _spare_the_collector() -> None:
+    """The libraries' objects are never garbage, yet full collections walk them all, on import and at exit."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     os.environ.update(_QUIET_MLFLOW | os.environ.copy())
+    _spare_the_collector()
     handler = logging.StreamHandler()
     handler.setFormatter(_Progress())
     logger = logging.getLogger("stagewise")
