@@ -22,3 +22,10 @@ def test_the_best_of_many_noise_columns_is_no_better_than_chance(matrix_of):
 
 def test_there_is_none_without_a_second_fold(matrix_of):
     assert one_column_baseline(matrix_of(np.eye(4)), np.array([0, 1, 0, 1]), np.zeros(4, dtype=int)) is None
+
+
+def test_the_rule_is_found_among_thousands_of_columns(matrix_of):
+    rng = np.random.default_rng(0)
+    rows = matrix_of(rng.normal(size=(2500, 2000)))
+    labels = (rows.values[:, 1234] + rng.normal(size=2500) > 0).astype(int)
+    assert one_column_baseline(rows, labels, np.arange(2500) % 3).label == "x1234"

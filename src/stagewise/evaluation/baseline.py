@@ -6,7 +6,7 @@ from statistics import fmean, mode
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.evaluation.bins import Bins, sample, shrunk_means, totals
+from stagewise.evaluation.bins import Bins, enough_rows, shrunk_means, totals
 from stagewise.evaluation.metrics import auc, has_both_outcomes
 from stagewise.features.matrix import Matrix
 
@@ -24,7 +24,7 @@ def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | N
 
     Each fold is judged by the column and rates from the other folds. None if no fold has both outcomes on both sides.
     """
-    seen = sample(len(rows), MAX_ROWS)
+    seen = enough_rows(rows, MAX_ROWS)
     bins = Bins.fit(rows.take(seen))
     binned = bins.of(rows.values[seen])
     all_positives, all_counts = totals(binned, labels[seen]), totals(binned)

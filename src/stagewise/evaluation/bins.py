@@ -14,6 +14,7 @@ EDGES = 15
 BLANK = 2 * EDGES + 1
 BINS = BLANK + 1
 PRIOR_ROWS = 20  # pulls the mean of a nearly empty bin towards the overall mean
+MAX_CELLS, MIN_SAMPLE = 4_000_000, 2_000
 
 Binned = NDArray[np.uint8]
 
@@ -55,3 +56,8 @@ def shrunk_means(sums: Floats, counts: Floats) -> Floats:
 def sample(rows: int, at_most: int) -> Ints:
     """The same few row numbers every time, in order."""
     return np.sort(np.random.default_rng(0).choice(rows, min(rows, at_most), replace=False))
+
+
+def enough_rows(rows: Matrix, at_most: int) -> Ints:
+    """A sample to bin. Of a very wide table it is smaller, so that the cost stays about the same."""
+    return sample(len(rows), min(at_most, max(MAX_CELLS // max(len(rows.columns), 1), MIN_SAMPLE)))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stagewise.arrays import Floats
-from stagewise.evaluation.bins import BLANK, Bins, sample, totals
+from stagewise.evaluation.bins import BLANK, Bins, enough_rows, totals
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
 
@@ -77,7 +77,7 @@ def _judged(rows: Matrix) -> Matrix:
     first: dict[str, int] = {}
     for index, column in enumerate(rows.columns):
         first.setdefault(column.topic, index)
-    return rows.take(sample(len(rows), MAX_ROWS)).select(list(first.values()))
+    return rows.take(enough_rows(rows, MAX_ROWS)).select(list(first.values()))
 
 
 def _largest_shift(column: Column, change: Floats) -> Drift:

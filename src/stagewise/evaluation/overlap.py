@@ -18,7 +18,7 @@ _LEAST_SHARE = 0.02
 class TrainingRows:
     """A short hash of each row's features. It confirms a row that one already has, and names nobody."""
 
-    hashes: Ints
+    hashes: Ints  # ascending
     twin_share: float  # how often a row has the features of another by chance
 
     @classmethod
@@ -27,7 +27,8 @@ class TrainingRows:
         return cls(hashes, float(counts[counts > 1].sum() / len(rows)))
 
     def holds(self, rows: Matrix) -> Mask:
-        return np.isin(_hashes(rows), self.hashes)
+        hashes = _hashes(rows)
+        return self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
 
     def among(self, rows: Matrix) -> Mask:
         """The rows that were trained on; none, if no more match than chance explains."""

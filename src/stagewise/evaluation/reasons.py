@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.evaluation.bins import Bins, sample, shrunk_means, totals
+from stagewise.evaluation.bins import Bins, enough_rows, sample, shrunk_means, totals
 from stagewise.evaluation.metrics import correlations
 from stagewise.features.matrix import Column, Matrix
 from stagewise.odds import log_odds
@@ -47,7 +47,7 @@ class Explainer:
 
     @classmethod
     def fit(cls, rows: Matrix, labels: Ints | Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
-        chosen = sample(len(rows), FITTING_ROWS)
+        chosen = enough_rows(rows, FITTING_ROWS)
         seen, outcomes = rows.take(chosen), labels[chosen]
         bins = Bins.fit(seen)
         binned = bins.of(seen.values)

@@ -54,8 +54,10 @@ class Pruning:
     def carry_out(self) -> None:
         if self.removes_latest:
             remember_bases(self.store, self.name, [])
+        # The client's own method first loads every version, each time, which takes 40 s for a pool of 1,000.
+        registry = self.store.client._get_registry_client()
         for version in self.versions:  # first, so that no candidate is ever left without its files
-            self.store.client.delete_model_version(version.name, version.version)
+            registry.delete_model_version(version.name, version.version)
         for uri, paths in self.files.items():
             for path in paths:
                 self.store.folder(uri).delete_artifacts(path)

@@ -42,7 +42,7 @@ class Store:
     def read(self, folder_uri: str, name: str) -> bytes:
         try:
             if isinstance(folder := self.folder(folder_uri), LocalArtifactRepository):
-                return Path(folder.download_artifacts(name)).read_bytes()  # where it lies, with no copy
+                return Path(folder.artifact_dir, name).read_bytes()  # where it lies, with no copy
             with tempfile.TemporaryDirectory() as copies:
                 return Path(folder.download_artifacts(name, copies)).read_bytes()
         except (MlflowException, OSError) as error:
