@@ -34,7 +34,7 @@ def test_a_blend_of_any_size_serves_few_models_and_draws_on_every_fold_alike(see
 
 
 def test_a_member_keeps_what_the_blend_that_needs_it_most_asks_for():
-    blends = [member("usual", weights={"a": 0.9, "b": 0.1}), member("new cohorts", weights={"b": 1.0})]
+    blends = [member("usual", weights={"a": 0.95, "b": 0.05}), member("new cohorts", weights={"b": 1.0})]
     assert len(fits_kept([member("a"), member("b"), *blends], "usual", "new cohorts")["b"]) == 5
     assert len(fits_kept([member("a"), member("b"), blends[0]], "usual")["b"]) == 1
 
