@@ -79,6 +79,13 @@ def test_a_late_date_is_no_attribute_however_it_is_written(opened, way):
     assert "seen" not in opened(people=PEOPLE.assign(seen=LATE_DATES[way])).labelled(27).attributes.columns
 
 
+@pytest.mark.parametrize(
+    ("name", "values"), [("last_fee", SECONDS), ("balance", LATE_DATES["20240301"]), ("fee_paid", SERIAL)]
+)
+def test_a_word_for_money_in_its_name_does_not_hide_a_late_date(opened, name, values):
+    assert name not in opened(people=PEOPLE.assign(**{name: values})).labelled(27).attributes.columns
+
+
 def test_a_name_shows_dates_that_their_values_do_not(opened):
     late = {"ContractEndDate": SERIAL + 365 * (SERIAL.index % 24 - 12), "email_opened_at": SERIAL}
     assert opened(people=PEOPLE.assign(**late)).labelled(27).attributes.columns == ["course", "age"]
@@ -111,6 +118,17 @@ def test_a_stray_word_does_not_hide_a_giveaway(opened):
     export = opened(people=PEOPLE.assign(total=["absent", *(50 * FAILS + np.linspace(0, 40, SIZE))[1:]]))
     with pytest.raises(StagewiseError, match="'total' all but gives the label away"):
         screen(export.labelled(27), export.resolved())
+
+
+@pytest.mark.parametrize("never", [pd.NaT, pd.Timestamp("2199-12-31")])
+def test_a_current_status_is_refused_though_many_leave_after_the_labels_window(opened, never):
+    people = PEOPLE.assign(left=(LAST_LOGIN + pd.Timedelta(days=10)).where(FAILS, never))
+    changes = {"people.left_at": "left", "label": {"leaves_within": 30}}
+    export = opened(changes, people=people)
+    dataset = export.labelled(27)
+    screen(dataset, export.resolved())
+    with pytest.raises(StagewiseError, match="'result' all but gives 'left' away"):
+        screen(dataset, export.resolved(), export.leavers(dataset))
 
 
 @pytest.mark.parametrize("name", ["sheet", "sheet.csv", "./SHEET", "she*"])

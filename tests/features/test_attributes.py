@@ -59,7 +59,7 @@ def test_kinds(attributes):
         ("age", [30, 30.0, " 30", "30,0"], 30),
         ("age", [np.inf, "-inf", np.nan, None, "n/a", "thirty"], None),
         ("joined", [datetime.date(1972, 1, 1), "1972-01-01", "1 Jan 1972", 730 * 86_400], 730),
-        ("joined", [None, "unknown"], None),
+        ("joined", [None, "unknown", 0, "0", -1, 2_958_465, 9999_12_31, "9999-12-31", "31/12/2099"], None),
     ],
 )
 def test_spellings_agree(attributes, column, values, expected, rows):
@@ -101,6 +101,12 @@ def test_dates_saved_as_a_spreadsheets_day_numbers_give_the_same_features():
         found = Attributes.fit(serials).transform(scored)
         assert found.columns == expected.columns
         assert_array_equal(found.values, expected.values)
+
+
+@pytest.mark.parametrize("name", ["tuition", "odometer", "plz"])
+def test_amounts_of_the_size_of_day_numbers_stay_numbers(name):
+    attributes = Attributes.fit(pl.DataFrame({name: np.arange(45_000, 45_600, 10)}))
+    assert attributes.transform(pl.DataFrame({name: [9_000, 90_000]})).values.tolist() == [[9_000], [90_000]]
 
 
 def test_only_the_most_frequent_levels_are_kept():

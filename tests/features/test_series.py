@@ -28,6 +28,11 @@ def test_summaries_pass_over_blanks_and_other_columns():
     np.testing.assert_allclose(series(rows), list(expected.values()), rtol=1e-6)
 
 
+def test_a_trend_follows_the_numbers_in_the_names_and_not_the_order_of_the_columns():
+    shuffled, ordered = table(["w10", "w1", "w2"], [[9, 1, 2]]), table(["w1", "w2", "w10"], [[1, 2, 9]])
+    np.testing.assert_array_equal(Series.among(shuffled.columns)(shuffled), Series.among(ordered.columns)(ordered))
+
+
 @pytest.mark.parametrize(("length", "feature_set"), [(2, "attributes"), (500, "attributes"), (6, "counts")])
 def test_a_pair_nameless_columns_and_features_from_logs_are_no_series(length, feature_set):
     rows = table([f"x{n}" for n in range(length)], np.ones((1, length)), feature_set)

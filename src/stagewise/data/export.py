@@ -9,7 +9,7 @@ from typing import Self
 
 import pandas as pd
 
-from stagewise.arrays import Floats
+from stagewise.arrays import Floats, Mask
 from stagewise.data.checks.resolving import resolve
 from stagewise.data.cutoff.selection import Scoring, labelled_rows, rows_to_score
 from stagewise.data.cutoff.timeline import Timeline
@@ -72,6 +72,10 @@ class Export:
         """The rows to train on or evaluate with: those who were present at the cutoff and whose outcome is known."""
         self.resolved()
         return labelled_rows(self.timeline, self._own_files, cutoff)
+
+    def leavers(self, dataset: Dataset) -> Mask:
+        """Which of its rows have left since the cutoff. That may check a feature, but never be one."""
+        return self.timeline.roster.left[dataset.position] <= Clock(self.timeline.recipe).latest_possible()
 
     def present(self, cutoffs: Sequence[Cutoff], as_of: int | datetime.date | None = None) -> Scoring:
         """The people to score, each at the latest of the cutoffs that they have reached."""

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Ints
+from stagewise.arrays import Ints, Mask
 from stagewise.data.columns.inference import as_meant
 from stagewise.data.columns.places import without_blanks
 from stagewise.data.columns.words import names_a_person, names_an_id
@@ -14,12 +14,13 @@ from stagewise.recipe import Recipe
 
 _GIVEAWAY_AUC = 0.98
 _FEWEST_ROWS = 30  # in fewer, chance can look like a leak
+_FEWEST_LEAVERS = 10
 _FEW_VALUES = 50
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 20_000, 500
 
 
-def screen(dataset: Dataset, recipe: Recipe) -> None:
-    """Refuse one class only, a person's id that repeats unannounced, and a column that gives the label away."""
+def screen(dataset: Dataset, recipe: Recipe, leavers: Mask | None = None) -> None:
+    """Refuse one class only, a person's id that repeats unannounced, and a column that gives the future away."""
     labels = dataset.labels
     if labels is None or len(np.unique(labels)) < 2:
         which = "nobody" if labels is None or not labels.any() else "everybody"
@@ -37,15 +38,22 @@ def screen(dataset: Dataset, recipe: Recipe) -> None:
                     f"of a fold, the model would seem better than it is. Add --person {column.name!r} "
                     "(`people.person`). If it is a fair category, list it under `known_in_time`."
                 )
+    _refuse_giveaways(suspects, labels, "the label", recipe)
+    # A current status marks those who left after the label's window too, so the label alone would not show it up.
+    if leavers is not None and min(leavers.sum(), (~leavers).sum()) >= _FEWEST_LEAVERS:
+        _refuse_giveaways(suspects, leavers.astype(np.int8), repr(recipe.people.left_at), recipe)
+
+
+def _refuse_giveaways(suspects: list[pl.Series], labels: Ints, what: str, recipe: Recipe) -> None:
     # A giveaway shows in any large sample.
     share = max(_ENOUGH_ROWS / len(labels), _ENOUGH_OF_A_CLASS / np.bincount(labels).min())
     sample = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share)
     leaks = (
         [each.name for each in pl.DataFrame(suspects)[sample] if _gives_away(each, labels[sample])] if suspects else []
     )
-    if leaks and len(dataset) >= _FEWEST_ROWS:
+    if leaks and len(labels) >= _FEWEST_ROWS:
         raise StagewiseError(
-            f"Column {listing(leaks)} all but gives the label away, so it was probably filled in after the outcome. "
+            f"Column {listing(leaks)} all but gives {what} away, so it was probably filled in after the outcome. "
             f'Leave it out with --set "drop={[*recipe.drop, *leaks]}". If it really is known when you predict, '
             "list it under `known_in_time` instead."
         )

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats
-from stagewise.data.columns.casting import as_datetime, moments_in, numbers_in, text_of
-from stagewise.data.columns.hidden_dates import hidden_days
+from stagewise.data.columns.casting import SPREADSHEET_1970, as_datetime, moments_in, numbers_in, text_of
+from stagewise.data.columns.hidden_dates import means_never, surely_dates
 from stagewise.data.columns.inference import infer
 from stagewise.data.columns.names import refuse_missing, respell
 from stagewise.data.columns.places import without_blanks
@@ -165,7 +165,7 @@ def _fit(values: pl.Series) -> Source | None:
     dtype = values.dtype
     if dtype == pl.String and (reading := infer([tidied(values)], "the data").get(values.name)):
         dtype = reading.parsed.dtype
-    if dtype in (pl.Date, pl.Datetime) or (values.dtype.is_numeric() and hidden_days(values) is not None):
+    if dtype in (pl.Date, pl.Datetime) or (values.dtype.is_numeric() and surely_dates(values)):
         parts = tuple(part for part, each in _date_parts(values).items() if len(np.unique(each[~np.isnan(each)])) > 1)
         return Date(values.name, parts) if parts else None
     if dtype.is_numeric() or dtype.is_temporal():
@@ -219,13 +219,15 @@ def _numbers(values: pl.Series) -> Floats:
 
 
 def _date_parts(values: pl.Series) -> dict[str, Floats]:
+    may_be_numbers = values.dtype.is_numeric() or values.dtype == pl.String
+    never = may_be_numbers and means_never(values.cast(pl.Float64, strict=False).to_numpy())
     if values.dtype == pl.String:
         values = moments_in(tidied(values), lenient=True)
     elif values.dtype not in (pl.Date, pl.Datetime):
         values = values.to_frame().select(as_datetime(pl.first(), values.dtype)).to_series()
     moments = values.to_numpy().astype("datetime64[us]")
-    blank = np.where(np.isnat(moments), np.nan, 0)
     day, time = np.divmod(moments.astype(np.int64), MICROSECONDS_A_DAY)
+    blank = np.where(np.isnat(moments) | never | means_never(day + SPREADSHEET_1970), np.nan, 0)
     return {
         "days since 1970": day + blank,
         "month": moments.astype("datetime64[M]").astype(np.int64) % 12 + 1 + blank,

@@ -93,7 +93,7 @@ def train(
 
 def prepare_cutoff(export: Export, plan: Plan, cutoff: Cutoff, sources: Sources) -> tuple[Dataset, Basis, Problem]:
     recipe, people = export.resolved(), export.labelled(cutoff)
-    screen(people, recipe)
+    screen(people, recipe, export.leavers(people))
     test = None if sources.test is None else Export.open(recipe, sources.test).labelled(cutoff)
     unlabelled = [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled).present([cutoff]).parts
     basis, problem = prepare(recipe, plan, cutoff, people, test, [part for _, part in unlabelled])

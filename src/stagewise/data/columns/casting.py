@@ -22,7 +22,8 @@ from stagewise.data.columns.spellings import (
 logger = logging.getLogger(__name__)
 
 DataType = pl.DataType | type[pl.DataType]
-_SPREADSHEET_DAYS, _SPREADSHEET_1970 = (10_000, 80_000), 25_569
+SPREADSHEET_1970 = 25_569  # its day number
+_SPREADSHEET_DAYS = (10_000, 80_000)
 _WHOLE = re.compile(r"^(-?\d+)\.0+$")
 
 
@@ -114,7 +115,7 @@ def moments_in_numbers(numbers: pl.Series, zone: str = "UTC") -> pl.Series:
     since_1970 = (pl.first() * pl.when(size < 1e19).then(scale)).round().cast(pl.Int64, strict=False)
     moments = _on_clock(numbers.to_frame().select(since_1970.cast(pl.Datetime("us", "UTC"))).to_series(), zone)
     if (is_serial := numbers.is_between(*_SPREADSHEET_DAYS)).any():
-        seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round().cast(pl.Int64, strict=False)
+        seconds = ((numbers - SPREADSHEET_1970) * 86_400).round().cast(pl.Int64, strict=False)
         moments = (seconds * 1_000_000).cast(MOMENT).zip_with(is_serial, moments)
     for written, scale_of_day in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
         if (fits := numbers.is_between(1900_01_01 * scale_of_day, 2101_00_00 * scale_of_day)).any():
