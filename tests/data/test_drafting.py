@@ -1,3 +1,4 @@
+import datetime
 import re
 
 import pytest
@@ -74,6 +75,17 @@ def test_a_log_alone_is_drafted_as_churn(tmp_path):
     (path := tmp_path / "orders.csv").write_text("CustomerID,When,Amount\n1,2024-01-05,3\n1,2024-02-05,4\n")
     recipe, _ = drafted(path)
     assert (recipe.people.key, recipe.cutoff, recipe.logs["orders"].time) == (["CustomerID"], "latest", "When")
+
+
+def test_members_with_leaving_dates_are_drafted_as_leaving_and_their_status_is_dropped(tmp_path):
+    (tmp_path / "members.csv").write_text(
+        "Member No,Sign-up Date,Cancelled On,Status\n1,2024-01-05,,Active\n2,2024-01-09,2024-06-01,Cancelled\n"
+    )
+    (tmp_path / "payments.csv").write_text("member no,Paid,Amount\n1,2024-01-05,30\n1,2024-02-05,30\n")
+    recipe, _ = drafted(tmp_path)
+    assert (recipe.people.joined_at, recipe.people.left_at) == ("Sign-up Date", "Cancelled On")
+    assert (recipe.label.leaves_within, recipe.cutoff, recipe.drop) == (30, "latest", ["Status"])
+    assert len(Export.open(recipe, tmp_path).present([datetime.date(2024, 1, 31)]).parts[0][1].logs["payments"].row) > 0
 
 
 def test_a_plain_table_with_awkward_names(tmp_path):

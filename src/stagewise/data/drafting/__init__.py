@@ -25,25 +25,36 @@ class People:
     joins: list[Sample]
 
     @property
+    def tables(self) -> list[Sample]:
+        return [self.table, *self.joins] if self.table else []
+
+    @property
     def columns(self) -> list[str]:
-        tables = [self.table, *self.joins] if self.table else []
-        return list(dict.fromkeys([*self.key, *(name for table in tables for name in table.columns)]))
+        return list(dict.fromkeys([*self.key, *(name for table in self.tables for name in table.columns)]))
+
+    @property
+    def are_subscribers(self) -> bool:
+        """They leave on dates of their own, and have no outcome but their current status."""
+        dates = [column.name for table in self.tables for column in table.rows if column.dtype.is_temporal()]
+        outcomes = Role.LABEL.among(self.columns, but=Role.STATUS.among(self.columns))
+        return bool(Role.LEFT.among(dates)) and not Role.START.among(dates) and not outcomes
 
 
 def draft_recipe(path: Path) -> str:
     """Commented YAML for one table or a folder of them. It quotes column names and classes, and no other value."""
     samples, problems = survey(path)
     people = _find_people(samples)
-    others = [each for each in samples if not any(each is own for own in (people.table, *people.joins))]
+    others = [each for each in samples if not any(each is own for own in people.tables)]
     logs = [each for each in others if each.days() and (people.person in each.columns or each.id_in_text())]
     lookups = [each for each in others if people.person not in each.columns and not each.id_in_text()]
+    predicts_leaving = bool(logs) and people.are_subscribers and not any(map(_states_an_outcome, others))
     lines = [
         "# A draft, guessed from the names and first rows of your files. Settle each CHECK and TODO before training.",
         *(f"# TODO: {problem}" for problem in problems),
         _line("name", re.sub(r"[^\w.-]+", "_", stem(path.resolve()))),
         "",
         *_people(people, has_logs=bool(logs), in_folder=path.is_dir()),
-        *_label(people, others, logs),
+        *(_leaving() if predicts_leaving else _label(people, others, logs)),
     ]
     if logs:
         lines += ["", "logs:"]
@@ -55,7 +66,8 @@ def draft_recipe(path: Path) -> str:
         ("show", Role.SHOW, "copied to the list of people to contact; never features"),
     ):
         lines += [_line(key, found, note)] if (found := role.among(people.columns)) else []
-    lines.append(_line("drop", [], "CHECK: list every column that is filled in or changed after the prediction is due"))
+    late = Role.STATUS.among(people.columns) if predicts_leaving else []
+    lines.append(_line("drop", late, "CHECK: list every column that is filled in or changed after the cutoff"))
     text = "\n".join(lines)
     unused = [each.file for each in samples if path.is_dir() and f"file: {_yaml(each.file)}" not in text]
     return text + (f"\n\n# CHECK: found no use for {', '.join(unused)}.\n" if unused else "\n")
@@ -106,7 +118,7 @@ def _people(people: People, has_logs: bool, in_folder: bool) -> Lines:
         entries.append(_line("person", persons[0], "CHECK: one person's rows are never on both sides of a fold"))
     if table and has_logs:
         term = Role.TERM.first(table.columns) or Role.TERM.first(columns)
-        dates = [name for each in (table, *people.joins) for name in each.days()]
+        dates = [name for each in people.tables for name in each.days()]
         for key, value, note in (
             ("cohort", Role.COHORT.among(table.columns, but=[term]), "people are compared within their cohort"),
             ("term", term, "CHECK: list them under `terms` if their names are not in order of time"),
@@ -119,9 +131,17 @@ def _people(people: People, has_logs: bool, in_folder: bool) -> Lines:
         yield from ["people:", *(f"  {entry}" for entry in entries), ""]
 
 
+def _states_an_outcome(table: Sample) -> bool:
+    return not table.days() and bool(Role.LABEL.among(table.columns))
+
+
+def _leaving() -> Lines:
+    yield _line("label", {"leaves_within": "30d"}, "CHECK: how far ahead to look")
+    yield _latest_cutoff()
+
+
 def _label(people: People, others: list[Sample], logs: list[Sample]) -> Lines:
-    own = [people.table, *people.joins] if people.table else []
-    sheets = [each for each in others if _is_sheet(each, people)]
+    own, sheets = people.tables, [each for each in others if _is_sheet(each, people)]
     by_column = {name: table for table in reversed([*own, *sheets]) for name in table.columns}
     if column := Role.LABEL.first(by_column):
         table = by_column[column]
@@ -143,7 +163,11 @@ def _label(people: People, others: list[Sample], logs: list[Sample]) -> Lines:
         middle = days.drop_nulls().to_frame().select(as_datetime(pl.first(), days.dtype).median().dt.date()).item()
         yield _line("cutoff", middle, "TODO: the last date that the model may see")
     else:
-        yield _line("cutoff", "latest", "learns from past snapshots, and scores the present")
+        yield _latest_cutoff()
+
+
+def _latest_cutoff() -> str:
+    return _line("cutoff", "latest", "learns from past snapshots, and scores the present")
 
 
 def _at_risk(values: pl.Series) -> dict[str, object]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from stagewise.data.columns.casting import as_text
+from stagewise.data.columns.names import name_key, respell
 from stagewise.data.columns.words import words_in
 from stagewise.data.files.finding import stem, tables_in
 from stagewise.data.files.layout import NoHeaderError
@@ -35,7 +36,7 @@ class Role(Enum):
     )
     TIME = ("time ?(stamp|created)?|datetime|date|day|submitted|created",)
     START = ("^(from|start|start ?date|starts at)$",)
-    JOINED = ("joined|registration|registered|enrolled at|signup",)
+    JOINED = ("joined|registration|registered|enrolled at|join date|sign(ed)? ?up",)
     LEFT = ("left|unregistration|withdrawal|withdrawn|cancelled|cancellation",)
     EVENT = ("event name|^event$", "activity|action|event type", "type|category|component")
     COUNT = ("clicks?|count|views",)
@@ -44,6 +45,7 @@ class Role(Enum):
     DUE = ("due|deadline",)
     SHOW = ("^((first|last|full) )?name$|surname|e ?mail|phone|advis[eo]r",)
     AUDIT = ("gender|sex|race|ethnicity|disability",)
+    STATUS = ("status$",)
     STAFF = ("^role$",)
 
     def among(self, columns: Iterable[str], but: Collection[str | None] = ()) -> list[str]:
@@ -126,7 +128,7 @@ def survey(path: Path) -> tuple[list[Sample], list[str]]:
         raise StagewiseError(
             " ".join(problems.values()) or f"{path} holds no table (CSV, gzipped CSV, Parquet or xlsx)."
         )
-    return _as_globs(samples.values()), list(problems.values())
+    return _as_globs(_spelt_alike(samples.values())), list(problems.values())
 
 
 def _as_labels(file: Path, width: int, others: list[Sample]) -> pl.DataFrame | None:
@@ -153,6 +155,12 @@ def _is_drawn_from(column: pl.Series, known: pl.Series) -> bool:
     own, theirs = (each.to_frame().select(as_text(pl.first(), each.dtype)).to_series() for each in (column, known))
     is_known = own.is_in(theirs.unique().implode())
     return bool(is_known[0]) and 2 * is_known.sum() > min(len(own), theirs.n_unique())
+
+
+def _spelt_alike(samples: Collection[Sample]) -> list[Sample]:
+    """To a recipe, `Member No` and `member_no` are one column."""
+    names = {name_key(name): name for each in samples for name in each.columns}
+    return [replace(each, rows=respell(each.rows, names.values())) for each in samples]
 
 
 def _as_globs(samples: Iterable[Sample]) -> list[Sample]:
