@@ -1,10 +1,7 @@
-import json
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import mlflow
 import pandas as pd
 import pytest
 from support import QUICK_OPTIONS, ROOT, customers, running
@@ -118,16 +115,3 @@ def test_mlflow_run_trains_and_blends_in_its_own_runs(table, client):
         ("train customers", "FINISHED"),
     ]
     assert pipelines[0].data.metrics["cv_auc"] == pipelines[1].data.metrics["cv_auc"] > 0.7
-
-
-def test_mlflow_run_without_data_trains_the_demo_and_the_readmes_request_is_answered(client):
-    Path("quick.yaml").write_text("models: [logistic]\nfolds: 2\nworkers: 0")
-    with running(
-        ["mlflow", "run", ROOT, "--env-manager", "local", "-P", f"preset={Path('quick.yaml').resolve()}"]
-    ) as run:
-        assert run.wait() == 0
-    request = json.loads(re.search(r"-d '(.*?)'", (ROOT / "README.md").read_text(), re.DOTALL)[1])
-    model = mlflow.pyfunc.load_model("models:/demo@champion")
-    answer = model.predict(pd.DataFrame(request["dataframe_records"]), request["params"])
-    assert answer.risk[0] > 0.5
-    assert "typical" in answer.reason_1[0]

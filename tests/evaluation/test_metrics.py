@@ -62,3 +62,8 @@ def test_correlations_use_shared_rows_and_survive_a_constant():
 def test_one_outcome_is_refused(measure):
     with pytest.raises(StagewiseError, match="both outcomes"):
         measure(np.ones(3, dtype=int), np.arange(3.0))
+
+
+def test_an_aucs_interval_stays_between_0_and_1():
+    labels, risk = np.array([0, 0, 0, 1, 0, 1, 1]), np.arange(7.0)
+    assert (metrics.auc_estimate(labels, risk).high, metrics.auc_estimate(labels, -risk).low) == (1, 0)

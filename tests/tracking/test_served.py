@@ -82,6 +82,11 @@ def test_names_match_as_in_a_file(table_server):
     assert "lost any leading zeros" in answer["message"]
 
 
+def test_ids_that_have_lost_their_zeros_are_refused_in_process_too(table_server):
+    with pytest.raises(mlflow.MlflowException, match="lost any leading zeros"):
+        mlflow.pyfunc.load_model("models:/churn@champion").predict(pd.read_csv("new.csv"))
+
+
 def test_a_leaving_day_counts_in_any_letter_case(log_server, course):
     rows = as_request(Export.open(load_scorer("demo").recipe, course), 27)[:100]
     expected = answers(log_server, {"dataframe_records": rows})

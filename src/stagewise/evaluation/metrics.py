@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,14 +19,15 @@ class Estimate:
 
     value: float
     error: float
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of the values that the measure can take
 
     @property
     def low(self) -> float:
-        return self.value - Z_95 * self.error
+        return max(self.value - Z_95 * self.error, self.limits[0])
 
     @property
     def high(self) -> float:
-        return self.value + Z_95 * self.error
+        return min(self.value + Z_95 * self.error, self.limits[1])
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def auc(labels: Ints, risk: Floats) -> float:
 
 def auc_estimate(labels: Ints, risk: Floats, persons: Ints | None = None) -> Estimate:
     """AUC with DeLong's error. The rows of one person count as one cluster (Obuchowski)."""
-    return _delong(labels, _placements(labels, risk), persons)
+    return replace(_delong(labels, _placements(labels, risk), persons), limits=(0, 1))
 
 
 def auc_gain(labels: Ints, risk: Floats, baseline_risk: Floats, persons: Ints | None = None) -> Estimate:

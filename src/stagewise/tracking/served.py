@@ -28,6 +28,7 @@ class ServedStack:
         """One answer for each row, in their order. A row that cannot be scored has no risk, and a `note`."""
         params = params or {}
         try:
+            self._refuse_lost_zeros(model_input)
             rows = self._inputs_in(model_input)
             export = Export.from_request(self.scorer.recipe, rows)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
@@ -53,6 +54,15 @@ class ServedStack:
         order = [*(parts[0].people.keys.columns if parts else ()), *answer]
         return pd.DataFrame({name: (whole | partial)[name] for name in order})
 
+    def _refuse_lost_zeros(self, request: pd.DataFrame) -> None:
+        for name in self.scorer.padded_keys:
+            spellings = [sent for sent in request.columns if name_key(str(sent)) == name_key(name)]
+            if request[spellings].select_dtypes("number").notna().to_numpy().any():
+                raise StagewiseError(
+                    f"Column {name!r} arrived as numbers, so its ids have lost any leading zeros. "
+                    "Send them as text, and in CSV spell the column exactly so."
+                )
+
     def _inputs_in(self, request: pd.DataFrame) -> pd.DataFrame:
         """The columns that the model reads, under its own names. As in a file, case and spaces do not matter."""
         if self._inputs.issuperset(request.columns):
@@ -63,11 +73,6 @@ class ServedStack:
                 continue
             if name in columns:  # each JSON record may spell it in its own way
                 values = columns[name].astype(object).where(columns[name].notna(), values)
-            elif name != sent and name in self.scorer.padded_keys and values.dtype.kind in "iuf":
-                raise StagewiseError(
-                    f"Column {sent!r} arrived as numbers, so its ids have lost any leading zeros. "
-                    f"In CSV, spell it {name!r}; in JSON, send the ids as text."
-                )
             columns[name] = values
         return pd.DataFrame(columns, index=range(len(request)))
 

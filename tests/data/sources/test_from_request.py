@@ -32,6 +32,12 @@ def test_events_may_be_json_text_and_an_item_has_one_name():
     assert (dataset.logs["clicks"].age.tolist(), dataset.logs["clicks"].item.levels) == ([7, 7, 7], ["7"])
 
 
+def test_an_events_fields_match_in_any_letter_case():
+    shouted = {name.upper().replace("_", " "): value for name, value in CLICK.items()}
+    [(_, dataset)] = score(clicks=[CLICK, shouted]).parts
+    assert (dataset.logs["clicks"].age.tolist(), dataset.logs["clicks"].item.codes.tolist()) == ([7, 7], [0, 0])
+
+
 def test_someone_who_has_left_is_skipped_without_an_error():
     scoring = score(left_day=3)
     assert (scoring.parts, scoring.skipped) == ([], {0: "had left"})

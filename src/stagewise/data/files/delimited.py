@@ -67,7 +67,7 @@ def scan_text(path: Path, header: Sequence[str] | None, habits: Habits, repetiti
     if len(head) < WHOLE_BYTES:
         return read_text(path, header, habits).lazy()
     head = head[: head.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
-    if not head or b"\0" in head or not head.endswith((top := decode(head, path.name)).encode()):
+    if not head or b"\0" in head or not head.endswith((top := head.decode("utf-8-sig", "replace")).encode()):
         return read_text(path, header, habits).lazy()  # Polars scans only UTF-8
     layout = layouts.of_text(top, header, path.name)
     cells = _cells(path, layout)

@@ -13,6 +13,7 @@ import polars as pl
 from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.habits import Habits
 from stagewise.data.columns.inference import typed
+from stagewise.data.columns.names import name_key
 from stagewise.data.sources.log import POSITION
 from stagewise.data.sources.roster import Roster
 from stagewise.errors import StagewiseError, did_you_mean
@@ -32,6 +33,7 @@ def read_events(name: str, recipe: Recipe, cells: Sequence[Any], roster: Roster)
     events = [event for each in lists for event in each]
     if not all(isinstance(event, dict) for event in events):
         raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(log.columns)}.")
+    events = _respelt(events, log.columns)
     fields = set().union(*events)
     for column in log.columns if events else ():
         hint = "" if column in fields else did_you_mean(column, set(map(str, fields)) - set(log.columns))
@@ -57,6 +59,15 @@ def _event_list(name: str, cell: Any) -> Sequence[Any]:
     if not isinstance(cell, list | tuple | np.ndarray):
         raise StagewiseError(f"Column {name!r} must hold a list of events for each row; send [] for none.")
     return list(cell)
+
+
+def _respelt(events: list[dict[Any, Any]], names: Sequence[str]) -> list[dict[Any, Any]]:
+    """As in a file, letter case and spaces do not matter."""
+    by_key = {name_key(name): name for name in names}
+    others = set().union(*events).difference(names)
+    if not (renames := {sent: name for sent in others if (name := by_key.get(name_key(str(sent))))}):
+        return events
+    return [{name: event[sent] for sent, name in renames.items() if sent in event} | event for event in events]
 
 
 def _column(log: str, name: str, values: list[Any]) -> pl.Series:
