@@ -77,9 +77,10 @@ def test_names_match_as_in_a_file(table_server):
         shouted.rename(columns={" CUSTOMER ID": "customer_id"}).to_csv(index=False),
     ):
         pd.testing.assert_frame_equal(answers(table_server, body), expected)
-    status, answer = post(table_server, shouted.to_csv(index=False))
-    assert status == 400
-    assert "lost any leading zeros" in answer["message"]
+    for body in (shouted.to_csv(index=False), records(table.astype({"customer_id": int}))):
+        status, answer = post(table_server, body)
+        assert status == 400
+        assert "lost any leading zeros" in answer["message"]
 
 
 def test_ids_that_have_lost_their_zeros_are_refused_in_process_too(table_server):

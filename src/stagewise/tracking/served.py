@@ -14,7 +14,7 @@ from stagewise import storage
 from stagewise.data.columns.names import name_key
 from stagewise.data.export import Export, request_columns
 from stagewise.errors import StagewiseError
-from stagewise.recipe import parse_day
+from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Scorer
 
 
@@ -57,7 +57,7 @@ class ServedStack:
     def _refuse_lost_zeros(self, request: pd.DataFrame) -> None:
         for name in self.scorer.padded_keys:
             spellings = [sent for sent in request.columns if name_key(str(sent)) == name_key(name)]
-            if request[spellings].select_dtypes("number").notna().to_numpy().any():
+            if request[spellings].infer_objects().select_dtypes("number").notna().to_numpy().any():
                 raise StagewiseError(
                     f"Column {name!r} arrived as numbers, so its ids have lost any leading zeros. "
                     "Send them as text, and in CSV spell the column exactly so."
@@ -65,16 +65,17 @@ class ServedStack:
 
     def _inputs_in(self, request: pd.DataFrame) -> pd.DataFrame:
         """The columns that the model reads, under its own names. As in a file, case and spaces do not matter."""
-        if self._inputs.issuperset(request.columns):
+        if self._inputs.issuperset(sent := request.columns.tolist()):
             return request
-        columns: dict[str, pd.Series] = {}
-        for sent, values in sorted(request.reset_index(drop=True).items(), key=lambda c: c[0] not in self._inputs):
-            if not (name := sent if sent in self._inputs else self._by_spelling.get(name_key(str(sent)))):
-                continue
-            if name in columns:  # each JSON record may spell it in its own way
-                values = columns[name].astype(object).where(columns[name].notna(), values)
-            columns[name] = values
-        return pd.DataFrame(columns, index=range(len(request)))
+        places: dict[str, list[int]] = {}
+        for place, each in sorted(enumerate(sent), key=lambda column: column[1] not in self._inputs):
+            if name := each if each in self._inputs else self._by_spelling.get(name_key(str(each))):
+                places.setdefault(name, []).append(place)
+        rows = request.iloc[:, [first for first, *_ in places.values()]].set_axis(list(places), axis=1)
+        for name, (_, *others) in places.items():
+            for place in others:  # each JSON record may spell it in its own way
+                rows[name] = np.where(rows[name].isna(), request.iloc[:, place].astype(object), rows[name])
+        return rows
 
 
 def input_names(scorer: Scorer) -> list[str]:

@@ -257,3 +257,8 @@ def test_find_file(saved, tmp_path):
 def test_a_name_is_never_taken_for_a_pattern(saved):
     table = read_table(saved("*,^a$,a\n1,x,3\n"))
     assert [table.select(name).item() for name in table.columns] == [1, "x", 3]
+
+
+def test_the_top_of_a_large_file_passes_over_blank_rows(large):
+    path = large("5", b",\n" * 1500 + b"2,6\n3,7\n4,8\n")
+    assert scan_table(path).head(1002).collect()["n"].to_list() == [*[1] * 1000, 2, 3]

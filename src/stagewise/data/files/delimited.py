@@ -5,6 +5,7 @@ import gzip
 import io
 import logging
 import re
+import sys
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
 SAMPLE_BYTES = 2 << 20
+_BATCH_ROWS = 250_000
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
@@ -94,13 +96,16 @@ def _typed_in_batches(
         wanted = wanted or names
         needed = [name for name in names if name in wanted or name == names[0]]  # the first tells a blank row
         query = cells.select(pl.nth(names.index(name)) for name in needed)
-        query = query if rows is None else query.filter(~_is_blank()).head(rows)
+        # Rows are filtered and counted here: in the query, a filter takes time in the square of the columns.
+        left = sys.maxsize if rows is None else rows
         with _explained(source):
-            for batch in query.collect_batches(chunk_size=250_000):
+            for batch in query.collect_batches(chunk_size=min(left, _BATCH_ROWS) or 1):
                 table = pl.DataFrame([converted(batch[name]) for name in wanted])
                 if not keep_blanks and all(column.has_nulls() for column in table):  # otherwise no row is blank
                     table = table.filter(~batch.select(_is_blank()).to_series())
-                yield table if predicate is None else table.filter(predicate)
+                yield table[:left] if predicate is None else table[:left].filter(predicate)
+                if (left := left - table.height) <= 0:
+                    return
 
     return register_io_source(batches, schema=schema)
 
