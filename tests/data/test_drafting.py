@@ -88,6 +88,12 @@ def test_members_with_leaving_dates_are_drafted_as_leaving_and_their_status_is_d
     assert len(Export.open(recipe, tmp_path).present([datetime.date(2024, 1, 31)]).parts[0][1].logs["payments"].row) > 0
 
 
+def test_a_final_status_stays_the_label_beside_a_leaving_date(tmp_path):
+    (tmp_path / "students.csv").write_text("student_id,withdrawal_date,final_status\n1,,Pass\n2,2024-06-01,Fail\n")
+    (tmp_path / "log.csv").write_text("student_id,time\n1,2024-01-05\n1,2024-02-05\n")
+    assert drafted(tmp_path)[0].label.column == "final_status"
+
+
 def test_a_plain_table_with_awkward_names(tmp_path):
     (path := tmp_path / "my table.csv").write_text('age,"churn: [y/n] #1"\n30,no\n31,yes\n')
     recipe, _ = drafted(path)

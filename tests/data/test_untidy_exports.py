@@ -105,6 +105,8 @@ def test_amounts_codes_and_early_dates_stay_attributes(opened):
         "applied": SECONDS - 200 * 86_400,
         "interview_date": SERIAL - 200,
         "zip": rng.integers(45_000, 45_999, SIZE),
+        "zip_home": rng.integers(43_000, 43_299, SIZE),
+        "programme_code": rng.choice(rng.integers(1_801_000_000, 1_809_000_000, 9), SIZE),
         "pay": rng.integers(30_000, 60_000, SIZE),
         "paid_to_date": rng.integers(0, 60_000, SIZE),
         "income": ["unknown", *rng.uniform(1000, 9000, SIZE - 1).round(2)],
@@ -129,6 +131,20 @@ def test_a_current_status_is_refused_though_many_leave_after_the_labels_window(o
     screen(dataset, export.resolved())
     with pytest.raises(StagewiseError, match="'result' all but gives 'left' away"):
         screen(dataset, export.resolved(), export.leavers(dataset))
+
+
+def test_a_birthday_or_a_plan_whose_members_all_leave_is_no_current_status(opened):
+    leaves = START + pd.to_timedelta(np.arange(SIZE) + 30, "D")
+    people = PEOPLE.drop(columns="result").assign(
+        left=leaves.where(FAILS),
+        born=pd.Timestamp("1990-01-01") + pd.to_timedelta(np.random.default_rng(0).permutation(SIZE), "D"),
+        plan=np.where(FAILS & (PEOPLE.index % 3 > 0), "season pass", "monthly"),
+    )
+    export = opened(CHURN | {"label": {"leaves_within": 14}, "people.left_at": "left"}, people=people)
+    dataset = export.labelled(*export.cutoffs())
+    screen(dataset, export.resolved(), export.leavers(dataset))
+    assert {"born", "plan"} <= set(dataset.attributes.columns)
+    assert len(dataset) > 3 * SIZE
 
 
 @pytest.mark.parametrize("name", ["sheet", "sheet.csv", "./SHEET", "she*"])

@@ -59,6 +59,7 @@ def test_kinds(attributes):
         ("age", [30, 30.0, " 30", "30,0"], 30),
         ("age", [np.inf, "-inf", np.nan, None, "n/a", "thirty"], None),
         ("joined", [datetime.date(1972, 1, 1), "1972-01-01", "1 Jan 1972", 730 * 86_400], 730),
+        ("joined", ["1960-01-01", -315_619_200_000], -3653),
         ("joined", [None, "unknown", 0, "0", -1, 2_958_465, 9999_12_31, "9999-12-31", "31/12/2099"], None),
     ],
 )

@@ -28,7 +28,8 @@ def test_removes_noise_from_new_rows(autoencoder, rows):
     noisy = Matrix(np.where(swapped, clean.values[::-1], clean.values), clean.columns)
     truth = autoencoder.inputs.transform(clean)
     before = np.square(autoencoder.inputs.transform(noisy) - truth).mean()
-    assert np.square(autoencoder.reconstruct(noisy) - truth).mean() < before / 3
+    restored = autoencoder.network.forward(autoencoder.weights, autoencoder.inputs.transform(noisy))[-1]
+    assert np.square(restored - truth).mean() < before / 3
 
 
 def test_gives_only_its_hidden_units_and_the_same_for_a_row_alone(autoencoder, rows, tmp_path):

@@ -33,6 +33,11 @@ def test_a_trend_follows_the_numbers_in_the_names_and_not_the_order_of_the_colum
     np.testing.assert_array_equal(Series.among(shuffled.columns)(shuffled), Series.among(ordered.columns)(ordered))
 
 
+def test_names_with_two_numbers_keep_the_files_order():
+    rows = table(["q3_2023", "q4_2023", "q1_2024"], [[1, 2, 3]])
+    assert Series.among(rows.columns).members["q#_#"].tolist() == [0, 1, 2]
+
+
 @pytest.mark.parametrize(("length", "feature_set"), [(2, "attributes"), (500, "attributes"), (6, "counts")])
 def test_a_pair_nameless_columns_and_features_from_logs_are_no_series(length, feature_set):
     rows = table([f"x{n}" for n in range(length)], np.ones((1, length)), feature_set)

@@ -32,10 +32,9 @@ class Measure(Enum):
         self.heading, self.least_gap = heading, least_gap
 
     def show(self, value: float) -> str:
-        """An interval's end may stray outside 0 to 1, and is shown at the bound."""
         if self is Measure.CALIBRATION:
             return f"{value:+z.1%}"
-        return format(min(max(value, 0), 1), ".3f" if self is Measure.AUC else ".0%")
+        return format(value, ".3f" if self is Measure.AUC else ".0%")
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def _rate(happened: Mask, persons: Ints) -> Estimate:
     """The error is at least Agresti and Coull's, so that a rate of 0 or 1 is not taken as certain."""
     rate = mean_estimate(happened.astype(float), persons)
     padded = (happened.sum() + 2) / (len(happened) + 4)
-    return Estimate(rate.value, max(rate.error, math.sqrt(padded * (1 - padded) / (len(happened) + 4))))
+    return Estimate(rate.value, max(rate.error, math.sqrt(padded * (1 - padded) / (len(happened) + 4))), (0, 1))
 
 
 def _findings(group: Group, judged: list[Group], critical: float) -> Iterator[Finding]:

@@ -15,6 +15,8 @@ from stagewise.recipe import Recipe
 _GIVEAWAY_AUC = 0.98
 _FEWEST_ROWS = 30  # in fewer, chance can look like a leak
 _FEWEST_LEAVERS = 10
+# How many of them one value must mark, and nobody else. A fair category, such as a season pass, may all leave in time.
+_SHARE_OF_AT_RISK, _SHARE_OF_LEAVERS = 0.25, 0.9
 _FEW_VALUES = 50
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 20_000, 500
 
@@ -38,20 +40,32 @@ def screen(dataset: Dataset, recipe: Recipe, leavers: Mask | None = None) -> Non
                     f"of a fold, the model would seem better than it is. Add --person {column.name!r} "
                     "(`people.person`). If it is a fair category, list it under `known_in_time`."
                 )
-    _refuse_giveaways(suspects, labels, "the label", recipe)
-    # A current status marks those who left after the label's window too, so the label alone would not show it up.
-    if leavers is not None and min(leavers.sum(), (~leavers).sum()) >= _FEWEST_LEAVERS:
-        _refuse_giveaways(suspects, leavers.astype(np.int8), repr(recipe.people.left_at), recipe)
+    _refuse(_giveaways(suspects, labels, _SHARE_OF_AT_RISK), "the label", recipe)
+    if leavers is not None and leavers.any():
+        _refuse(_current_statuses(suspects, leavers, dataset.persons), repr(recipe.people.left_at), recipe)
 
 
-def _refuse_giveaways(suspects: list[pl.Series], labels: Ints, what: str, recipe: Recipe) -> None:
+def _current_statuses(suspects: list[pl.Series], leavers: Mask, persons: Ints | None) -> list[str]:
+    """These also mark those who left after the label's window, so the label alone would not show them up."""
+    # With several rows of one person, anything unique to them, such as a birthday, would pass for one.
+    rows = np.arange(len(leavers)) if persons is None else np.unique(persons, return_index=True)[1]
+    has_left = leavers[rows].astype(np.int8)
+    if np.bincount(has_left, minlength=2).min() < _FEWEST_LEAVERS:
+        return []
+    return _giveaways([column[rows] for column in suspects], has_left, _SHARE_OF_LEAVERS)
+
+
+def _giveaways(suspects: list[pl.Series], labels: Ints, least_share: float) -> list[str]:
+    if not suspects or len(labels) < _FEWEST_ROWS:
+        return []
     # A giveaway shows in any large sample.
     share = max(_ENOUGH_ROWS / len(labels), _ENOUGH_OF_A_CLASS / np.bincount(labels).min())
     sample = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share)
-    leaks = (
-        [each.name for each in pl.DataFrame(suspects)[sample] if _gives_away(each, labels[sample])] if suspects else []
-    )
-    if leaks and len(labels) >= _FEWEST_ROWS:
+    return [each.name for each in pl.DataFrame(suspects)[sample] if _gives_away(each, labels[sample], least_share)]
+
+
+def _refuse(leaks: list[str], what: str, recipe: Recipe) -> None:
+    if leaks:
         raise StagewiseError(
             f"Column {listing(leaks)} all but gives {what} away, so it was probably filled in after the outcome. "
             f'Leave it out with --set "drop={[*recipe.drop, *leaks]}". If it really is known when you predict, '
@@ -79,7 +93,7 @@ def _is_repeated_person(column: pl.Series, attributes: pl.DataFrame) -> bool:
     return fixed >= 2 and fixed > len(varied) / 2
 
 
-def _gives_away(column: pl.Series, labels: Ints) -> bool:
+def _gives_away(column: pl.Series, labels: Ints, least_share: float) -> bool:
     if column.null_count() == len(column):
         return False
     is_number, is_ordered = column.dtype.is_numeric(), column.dtype.is_numeric() or column.dtype.is_temporal()
@@ -89,16 +103,18 @@ def _gives_away(column: pl.Series, labels: Ints) -> bool:
         ends = [np.where(blank, end, numbers) for end in (-np.inf, np.inf)] if blank.any() else [numbers]
         if any(abs(auc(labels, each) - 0.5) >= _GIVEAWAY_AUC - 0.5 for each in ends):
             return True
-    groupings: list[Ints] = [blank.astype(np.intp)] if blank.any() else []
-    if len(levels := np.unique(numbers)) <= _FEW_VALUES or not is_number:
-        groupings.append(np.searchsorted(levels, numbers))
-    return any(_groups_give_away(groups, labels) for groups in groupings)
+    # A leaving date or reason is filled in for only some of them, but for nobody else.
+    if blank.any() and _groups_give_away(blank.astype(np.intp), labels, _SHARE_OF_AT_RISK):
+        return True
+    if len(levels := np.unique(numbers)) > _FEW_VALUES and is_number:
+        return False
+    return _groups_give_away(np.searchsorted(levels, numbers), labels, least_share)
 
 
-def _groups_give_away(groups: Ints, labels: Ints) -> bool:
+def _groups_give_away(groups: Ints, labels: Ints, least_share: float) -> bool:
     sizes, positives, rate = np.bincount(groups), np.bincount(groups, labels), labels.mean()
-    # A leaving date is filled in for only some of those at risk, but for nobody else.
-    certain = (positives >= 0.995 * sizes) & (positives >= 0.25 * labels.sum()) & (sizes * np.log(rate) < np.log(1e-9))
+    is_large = (positives >= least_share * labels.sum()) & (sizes * np.log(rate) < np.log(1e-9))
+    certain = is_large & (positives >= 0.995 * sizes)
     # Each row is judged by the rest of its group, or a column of unique values would predict perfectly.
     others = (positives[groups] - labels + rate) / sizes[groups]
     return bool(certain.any()) or auc(labels, others) >= _GIVEAWAY_AUC

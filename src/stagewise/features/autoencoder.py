@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Ints
 from stagewise.config import Section
 from stagewise.features.dense import DenseInputs, blocks
 from stagewise.features.matrix import Column, Matrix
@@ -74,10 +74,6 @@ class Autoencoder:
             )
             np.concatenate([outputs[layer] for layer in self.feature_layers], axis=1, out=values[block])
         return Matrix(values, self.columns)
-
-    def reconstruct(self, rows: Matrix) -> Floats:
-        """The rows as the network believes they were before any noise, on the scale of `inputs`."""
-        return self.network.forward(self.weights, self.inputs.transform(rows))[-1]
 
     @cached_property
     def _encoder(self) -> Weights:

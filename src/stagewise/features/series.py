@@ -25,7 +25,7 @@ class Series:
     def among(cls, columns: tuple[Column, ...]) -> Self:
         """Only a user's own numbers count: features from logs come with their summaries."""
         members = defaultdict(list)
-        for index, column in sorted(enumerate(columns), key=lambda each: _numbers_in(each[1].name)):
+        for index, column in sorted(enumerate(columns), key=lambda each: _place_in_run(each[1].name)):
             if column.feature_set == "attributes" and column.levels is None:
                 members[re.sub(r"\d+", "#", column.name)].append(index)
         runs = [(name, np.array(run)) for name, run in members.items() if MIN_LENGTH <= len(run) <= MAX_LENGTH]
@@ -41,8 +41,10 @@ class Series:
         return np.array(summaries).clip(-1e30, 1e30).astype(np.float32).reshape(len(summaries), len(rows))
 
 
-def _numbers_in(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", name)]
+def _place_in_run(name: str) -> int:
+    """Of two numbers, as in `q1_2024`, either may lead: those keep the file's order."""
+    numbers = re.findall(r"\d+", name)
+    return int(numbers[0]) if len(numbers) == 1 else 0
 
 
 def _summaries(by_column: Floats) -> list[Floats]:

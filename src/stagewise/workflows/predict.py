@@ -14,7 +14,7 @@ from stagewise.data.export import Export
 from stagewise.data.files.reading import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
-from stagewise.recipe import parse_day
+from stagewise.notation import parse_day
 from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry

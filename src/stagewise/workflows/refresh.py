@@ -5,7 +5,7 @@ from dataclasses import replace
 from stagewise.data.dataset import Dataset
 from stagewise.data.export import Export
 from stagewise.hashing import fingerprint
-from stagewise.recipe import parse_day
+from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking import registry, versions
 from stagewise.tracking.opening import opened_store

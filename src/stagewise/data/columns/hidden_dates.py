@@ -9,13 +9,14 @@ from stagewise.data.columns.inference import MOSTLY
 from stagewise.data.columns.words import names_an_id, words_in
 
 _FIRST_SERIAL, _LAST_SERIAL = 36_526, 73_050  # the years 2000 to 2099, to a spreadsheet
-_NEVER = [73_050, 2_958_465, 2099_12_31, 9999_12_31]  # the last days of 2099 and 9999, which stand in for a blank
+_NEVER = [0, -1, 73_050, 2_958_465, 2099_12_31, 9999_12_31]  # the last days of 2099 and 9999 stand for a blank, too
 _YEARS_2000_TO_2040 = (10_957, 25_567)
 _FIVE_YEARS = 1_826
 _DATE_WORDS = {"date", "datetime", "timestamp", "dt"}
 _DATE_ENDINGS = {"at", "on", "joined", "enrolled", "registered", "started", "created", "updated"}
 # A town's postcodes, or the pay of one grade, crowd together like a spreadsheet's day numbers.
-_OTHER_ENDINGS = {"zip", "zipcode", "postcode", "code", "salary", "income", "amount", "price", "fee", "balance"}
+_POSTAL_WORDS = {"zip", "zipcode", "postcode", "postal"}
+_MONEY_ENDINGS = {"salary", "income", "amount", "price", "fee", "balance"}
 
 
 def hidden_days(column: pl.Series) -> Floats | None:
@@ -27,7 +28,7 @@ def hidden_days(column: pl.Series) -> Floats | None:
     numbers = column.cast(pl.Float64).to_numpy()
     if not (numbers >= _FIRST_SERIAL).any():
         return None
-    is_set = ~np.isnan(numbers) & ~means_never(numbers)
+    is_set = _is_set(numbers)
     if 2 * (is_set & (numbers >= _FIRST_SERIAL)).sum() <= is_set.sum():
         return None
     moments = moments_in_numbers(pl.Series(np.where(is_set, numbers, np.nan), nan_to_null=True))
@@ -35,8 +36,8 @@ def hidden_days(column: pl.Series) -> Floats | None:
     recent = days[(days >= _YEARS_2000_TO_2040[0]) & (days < _YEARS_2000_TO_2040[1])]
     if _names_a_date(column.name):
         return days if 2 * len(recent) > is_set.sum() else None
-    is_other = _OTHER_ENDINGS.intersection(words_in(column.name)[-1:]) and _are_serials(numbers)
-    if len(recent) <= MOSTLY * is_set.sum() or names_an_id(column.name) or is_other:
+    is_money = _MONEY_ENDINGS.intersection(words_in(column.name)[-1:]) and _are_serials(numbers)
+    if len(recent) <= MOSTLY * is_set.sum() or _names_a_code(column.name) or is_money:
         return None
     # Dates crowd into a few years. Amounts spread wider, and a run of codes narrower.
     return days if np.ptp(recent) > 1 and np.ptp(np.percentile(recent, [25, 75])) < _FIVE_YEARS else None
@@ -50,7 +51,16 @@ def surely_dates(column: pl.Series) -> bool:
 
 
 def means_never(numbers: Floats) -> Mask:
-    return (numbers <= 0) | np.isin(numbers, _NEVER)
+    return np.isin(numbers, _NEVER)
+
+
+def _is_set(numbers: Floats) -> Mask:
+    return (numbers > 0) & ~means_never(numbers)
+
+
+def _names_a_code(name: str) -> bool:
+    words = words_in(name)
+    return names_an_id(name) or words[-1:] == ["code"] or bool(_POSTAL_WORDS.intersection(words))
 
 
 def _names_a_date(name: str) -> bool:
@@ -59,4 +69,4 @@ def _names_a_date(name: str) -> bool:
 
 
 def _are_serials(numbers: Floats) -> bool:
-    return bool(np.nanmedian(numbers[~means_never(numbers)]) < _LAST_SERIAL)
+    return bool(np.median(numbers[_is_set(numbers)]) < _LAST_SERIAL)

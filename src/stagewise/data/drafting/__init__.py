@@ -36,8 +36,8 @@ class People:
     def are_subscribers(self) -> bool:
         """They leave on dates of their own, and have no outcome but their current status."""
         dates = [column.name for table in self.tables for column in table.rows if column.dtype.is_temporal()]
-        outcomes = Role.LABEL.among(self.columns, but=Role.STATUS.among(self.columns))
-        return bool(Role.LEFT.among(dates)) and not Role.START.among(dates) and not outcomes
+        of_a_course = [*Role.START.among(dates), *Role.TERM.among(self.columns), *Role.OUTCOME.among(self.columns)]
+        return bool(Role.LEFT.among(dates)) and not of_a_course
 
 
 def draft_recipe(path: Path) -> str:

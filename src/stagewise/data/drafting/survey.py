@@ -29,11 +29,11 @@ class Role(Enum):
     ID = ("id|object|item|(stock|product) code|sku|url",)
     COHORT = ("course ?(id)?|module|cohort|class id|section|programme",)
     TERM = ("term|semester|presentation$|intake|academic year",)
-    LABEL = (
+    OUTCOME = (
         "label|target|churn(ed)?|drop ?out|dropped",
-        "result|outcome|attrition|exited|^(class|y)$",
-        "total$|status$",
+        "result|outcome|final status|attrition|exited|^(class|y)$",
     )
+    LABEL = (*OUTCOME, "total$|status$")
     TIME = ("time ?(stamp|created)?|datetime|date|day|submitted|created",)
     START = ("^(from|start|start ?date|starts at)$",)
     JOINED = ("joined|registration|registered|enrolled at|join date|sign(ed)? ?up",)
@@ -45,7 +45,7 @@ class Role(Enum):
     DUE = ("due|deadline",)
     SHOW = ("^((first|last|full) )?name$|surname|e ?mail|phone|advis[eo]r",)
     AUDIT = ("gender|sex|race|ethnicity|disability",)
-    STATUS = ("status$",)
+    STATUS = ("^((account|member(ship)?|subscription|current) )?status$",)
     STAFF = ("^role$",)
 
     def among(self, columns: Iterable[str], but: Collection[str | None] = ()) -> list[str]:
