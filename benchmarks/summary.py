@@ -88,7 +88,7 @@ def auc_against_time(runs: pd.DataFrame) -> Chart:
     means = pd.DataFrame({figure: by_task(runs, figure).mean(skipna=False) for figure in ("seconds", "auc")}).dropna()
     systems = runs.drop_duplicates("entrant").set_index("entrant").system
     series = [
-        Series(system, np.log10(points.seconds), points.auc, "dotted line")
+        Series(system, np.log10(points.seconds.to_numpy()), points.auc.to_numpy(), "dotted line")
         for system, points in means.groupby(systems, sort=False)
     ]
     ticks = {math.log10(seconds): str(seconds) for seconds in (15, 30, 60, 120, 240)}

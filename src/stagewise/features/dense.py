@@ -20,7 +20,8 @@ BINS_PER_COLUMN = 8
 MAX_BINS = 256  # more would triple the time of a net on a wide matrix, and add nothing
 MAX_LEVELS = 256  # over all categories, the commonest first
 MIN_LEVEL_SHARE = 0.0005
-BLOCK_CELLS = 2**17  # a block of work that stays in the processor's cache
+# A block of work stays in the processor's cache. In smaller ones, threads spend their time handing over the GIL.
+BLOCK_CELLS = 2**19
 
 
 def blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
@@ -91,7 +92,7 @@ class DenseInputs:
     def apply(self, score: Callable[[Floats], Floats], rows: Matrix) -> Floats:
         """One score for each row, computed a block of inputs at a time."""
         scores = np.empty(len(rows))
-        for block in blocks(len(rows), self.curve.low.size + self.width, 2 * BLOCK_CELLS):
+        for block in blocks(len(rows), self.curve.low.size + self.width):
             scores[block] = score(self._block(rows.values[block]))
         return scores
 

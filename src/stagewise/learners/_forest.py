@@ -57,9 +57,9 @@ class ForestModel:
 
     def predict(self, rows: Matrix) -> Floats:
         values, totals = self.levels.transform(rows), np.zeros(len(rows))
-        for block in blocks(len(rows), 1, 1024):
+        for block in blocks(len(rows), 1, 2048):
             inputs = split_inputs(values[block])
-            for trees in blocks(len(self.roots), len(inputs), 2**14):
+            for trees in blocks(len(self.roots), len(inputs), 2**16):
                 totals[block] += self._walk(inputs, self.roots[trees])
         return totals / len(self.roots)
 

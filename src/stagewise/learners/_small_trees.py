@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.features.dense import blocks
+from stagewise.features.dense import BLOCK_CELLS, blocks
 from stagewise.storage import stored
 
 MAX_LEAVES = 64
@@ -61,7 +61,7 @@ class SmallTrees:
         starts = np.arange(0, trees * leaves, leaves)[:, None]
         for rows in blocks(len(values), 1, BLOCK_ROWS):
             answers = self._answers(values[rows])
-            for some in blocks(trees, leaves * answers.shape[1], 2**18):
+            for some in blocks(trees, leaves * answers.shape[1], 2 * BLOCK_CELLS):
                 votes = answers.take(self.questions[:, some], axis=0)
                 votes *= self.ruled_out[:, some, None]
                 gone = np.bitwise_or.reduce(votes, axis=0)

@@ -1,6 +1,7 @@
 """The fitted stack: only the models that its last stage needs."""
 
 import functools
+import math
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from stagewise.stacking.candidate import Card
 from stagewise.stacking.fitting import Fit
 from stagewise.stacking.inputs import mean_risk, model_inputs, predictions_matrix, with_learned_features
 
-_ROWS_PER_BLOCK = 2_048
+_ROWS_PER_BLOCK = 4_096
 _MIN_ROWS_PER_THREAD = 128
 
 
@@ -55,7 +56,8 @@ class Stack:
         if len(features) < 2 * _MIN_ROWS_PER_THREAD:
             return self._predict_block(top, features, rough) if len(features) else np.empty(0)
         cores = joblib.cpu_count()
-        count = max(-(-len(features) // _ROWS_PER_BLOCK), min(cores, len(features) // _MIN_ROWS_PER_THREAD))
+        busy = min(cores, len(features) // _MIN_ROWS_PER_THREAD)
+        count = busy * math.ceil(len(features) / (busy * _ROWS_PER_BLOCK))  # as many for each, so that none ends idle
         blocks = np.array_split(np.arange(len(features)), count)
         with _thread_pools().limit(limits=1), ThreadPoolExecutor(cores) as threads:  # or each would start its own
             risks = threads.map(lambda rows: self._predict_block(top, features.take(rows), rough), blocks)

@@ -51,9 +51,9 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
         return pl.concat([entries[name].filter(mask) for mask in masks], rechunk=False)
 
     def numbers(name: str) -> Floats:
-        number = as_number(pl.col(name), entries.schema[name]).cast(pl.Float32)
-        values = column(name) if entries.schema[name] == pl.Float32 else column(name).to_frame().select(number)[name]
-        array = values.to_numpy(writable=True)
+        if not (values := column(name)).dtype.is_numeric():
+            values = values.to_frame().select(as_number(pl.first(), values.dtype)).to_series()
+        array = values.cast(pl.Float32).to_numpy(writable=True)
         array[np.isinf(array)] = np.nan
         return array
 

@@ -74,8 +74,9 @@ def _column(log: str, name: str, values: list[Any]) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
     if any(issubclass(each, Mapping | list | tuple | np.ndarray) for each in types):
         raise StagewiseError(f"The field {name!r} of an event in {log!r} must be one number or text.")
-    if types == {float} or (types <= {int, float} and all(abs(each) < 2**53 for each in values if each)):
-        return pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64, strict=False).fill_nan(None)
+    if types == {float} or (types <= {int, float} and max(map(abs, filter(None, values)), default=0) < 2**53):
+        numbers = pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64, strict=False)
+        return numbers.fill_nan(None) if float in types else numbers
     if types == {str}:
         return pl.Series(name, values, pl.String)
     return pl.Series(name, [None if value is pd.NaT else text_of(value) for value in values], pl.String)
