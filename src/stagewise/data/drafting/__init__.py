@@ -67,7 +67,8 @@ def draft_recipe(path: Path) -> str:
     ):
         lines += [_line(key, found, note)] if (found := role.among(people.columns)) else []
     late = Role.STATUS.among(people.columns) if predicts_leaving else []
-    lines.append(_line("drop", late, "CHECK: list every column that is filled in or changed after the cutoff"))
+    note = "CHECK: list every column that is filled in or changed after the prediction is due"
+    lines.append(_line("drop", late, note))
     text = "\n".join(lines)
     unused = [each.file for each in samples if path.is_dir() and f"file: {_yaml(each.file)}" not in text]
     return text + (f"\n\n# CHECK: found no use for {', '.join(unused)}.\n" if unused else "\n")

@@ -33,8 +33,10 @@ def read_events(name: str, recipe: Recipe, cells: Sequence[Any], roster: Roster)
     events = [event for each in lists for event in each]
     if not all(isinstance(event, dict) for event in events):
         raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(log.columns)}.")
-    events = _respelt(events, log.columns)
     fields = set().union(*events)
+    if renames := _renames(fields, log.columns):
+        events = [{own: event[sent] for sent, own in renames.items() if sent in event} | event for event in events]
+        fields.update(renames.values())
     for column in log.columns if events else ():
         hint = "" if column in fields else did_you_mean(column, set(map(str, fields)) - set(log.columns))
         if hint or (column not in fields and column in (log.time, log.count, *log.event[:1])):
@@ -61,13 +63,10 @@ def _event_list(name: str, cell: Any) -> Sequence[Any]:
     return list(cell)
 
 
-def _respelt(events: list[dict[Any, Any]], names: Sequence[str]) -> list[dict[Any, Any]]:
+def _renames(fields: set[Any], names: Sequence[str]) -> dict[Any, str]:
     """As in a file, letter case and spaces do not matter."""
     by_key = {name_key(name): name for name in names}
-    others = set().union(*events).difference(names)
-    if not (renames := {sent: name for sent in others if (name := by_key.get(name_key(str(sent))))}):
-        return events
-    return [{name: event[sent] for sent, name in renames.items() if sent in event} | event for event in events]
+    return {sent: name for sent in fields.difference(names) if (name := by_key.get(name_key(str(sent))))}
 
 
 def _column(log: str, name: str, values: list[Any]) -> pl.Series:
