@@ -2,8 +2,6 @@ PYTHON ?= python3
 NAME ?= demo
 PORT ?= 5001
 BIN := .venv/bin
-# MLflow's home page leads to traces. This is the table of `make run`'s runs, sorted by cv_auc.
-RUNS := http://127.0.0.1:5000/\#/experiments/0/runs?workflowType=machine_learning&viewStateShareKey=leaderboard
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
@@ -11,7 +9,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 .PHONY: run install pins test coverage test-services test-installs lint ui serve bench
 
 run: install
-	$(BIN)/mlflow run . --env-manager local
+	$(BIN)/mlflow run . --env-manager local --experiment-name demo
 
 install: .venv/installed
 
@@ -51,11 +49,13 @@ lint: install
 
 # By default the UI starts a dozen processes that browsing runs does not need.
 ui: install
-	@echo "The runs: $(RUNS)"
-	(sleep 6; $(BIN)/python -m webbrowser "$(RUNS)") >/dev/null 2>&1 &
+	-@runs=$$($(BIN)/stagewise runs "$(NAME)") && echo "The runs: $$runs" && \
+		{ (sleep 6; $(BIN)/python -m webbrowser "$$runs") >/dev/null 2>&1 & }
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
 
+# Any command lets a store that was moved find its own files, and `runs` is the cheapest.
 serve: install
+	@$(BIN)/stagewise runs "$(NAME)" >/dev/null
 	$(BIN)/mlflow models serve --model-uri "models:/$(NAME)@champion" --env-manager local --host 127.0.0.1 --port $(PORT)
 
 bench: install

@@ -1,12 +1,15 @@
 """Classifiers that misbehave, and what must hold of a store after any fault."""
 
 import collections
+import io
 import os
 import signal
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from support import BIN, QUICK_OPTIONS
 
@@ -57,6 +60,16 @@ def runs(client, condition=""):
 
 def pool_names(client):
     return collections.Counter(each.tags["model"] for each in client.search_model_versions("name = 'churn-pool'"))
+
+
+def files_holding(text):
+    def holds(content):
+        if content.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            return any(holds(archive.read(name)) for name in archive.namelist())
+        return text in (pd.read_parquet(io.BytesIO(content)).to_csv() if content[:4] == b"PAR1" else repr(content))
+
+    return [path for path in Path().rglob("*") if path.is_file() and holds(path.read_bytes())]
 
 
 def assert_clean(client):

@@ -1,5 +1,4 @@
 import contextlib
-import io
 import json
 import logging
 import os
@@ -8,14 +7,13 @@ import signal
 import subprocess
 import sys
 import time
-import zipfile
 from pathlib import Path
 
 import mlflow
 import pandas as pd
 import psutil
 import pytest
-from faults import IMPORTABLE, STAGEWISE, TRAIN, assert_clean, faulty, pool_names, runs, wait_until
+from faults import IMPORTABLE, STAGEWISE, TRAIN, assert_clean, faulty, files_holding, pool_names, runs, wait_until
 from support import QUICK_MODELS, customers, fit, free_port, running
 
 from stagewise.errors import StagewiseError
@@ -29,9 +27,7 @@ KILLED_AT = """
 import os, signal, sys
 from sqlalchemy import Engine, event
 from stagewise.cli import main
-from stagewise.tracking import database
 
-database.SCHEMA = database.SCHEMA.with_name("absent")  # so that a new store runs MLflow's migrations
 words, nth, seen = sys.argv[1], int(sys.argv[2]), []
 
 @event.listens_for(Engine, "before_cursor_execute")
@@ -82,16 +78,6 @@ def has_ended(process):
     return True
 
 
-def files_holding(text):
-    def holds(content):
-        if content.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            return any(holds(archive.read(name)) for name in archive.namelist())
-        return text in (pd.read_parquet(io.BytesIO(content)).to_csv() if content[:4] == b"PAR1" else repr(content))
-
-    return [path for path in Path().rglob("*") if path.is_file() and holds(path.read_bytes())]
-
-
 def test_a_killed_training_resumes_and_the_champion_serves_throughout(store):
     fit(TABLE, models=[{"family": "naive_bayes"}])
     before = risks()
@@ -127,14 +113,6 @@ def test_a_larger_budget_continues_from_the_pool(store):
     added = [name for name in pool_names(store) - before if not name.startswith("blend")]
     assert 1 <= len(added) <= 2
     assert not before.keys() & added
-
-
-def test_models_of_other_code_are_not_blended(store):
-    fit(TABLE)
-    for version in store.search_model_versions("name = 'churn-pool'"):
-        store.set_model_version_tag(version.name, version.version, "code", "of an earlier release")
-    with pytest.raises(StagewiseError, match="no model to blend"):
-        blend("churn")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

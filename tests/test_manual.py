@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from support import QUICK_MODELS, ROOT, customers, free_port, running
+from support import QUICK_MODELS, ROOT, customers, free_port, running, write_as_oulad
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["bash", "make", "curl"])), reason="needs a POSIX shell")
 
@@ -47,34 +47,6 @@ def follow(page):
                 printed.append(process.communicate()[0])
             assert process.returncode == 0, block
     return printed
-
-
-def write_as_oulad(course, folder):
-    """The simulated course in the Open University's seven tables."""
-    names = {
-        "course": "code_module", "term": "code_presentation", "student_id": "id_student", "result": "final_result",
-        "joined_day": "date_registration", "left_day": "date_unregistration", "age": "age_band",
-        "prior_education": "imd_band", "item_id": "id_site", "activity": "activity_type", "clicks": "sum_click",
-        "assessment_id": "id_assessment", "type": "assessment_type", "due_day": "date", "mark": "score",
-    }  # fmt: skip
-    terms = {"term": {"2024A": "2013J", "2024B": "2014B", "2025A": "2014J"}}
-    students, clicks, assessments, work = (
-        pd.read_csv(course / f"{name}.csv").replace(terms).rename(columns=names)
-        for name in ("students", "clicks", "assessments", "submissions")
-    )
-    cohort, dates = ["code_module", "code_presentation"], ["date_registration", "date_unregistration"]
-    tables = {
-        "courses": students[cohort].drop_duplicates(),
-        "studentInfo": students.drop(columns=["name", *dates]).assign(disability="N", age_band=students.age_band // 30),
-        "studentRegistration": students[[*cohort, "id_student", *dates]],
-        "vle": clicks[["id_site", *cohort, "activity_type"]].drop_duplicates(),
-        "studentVle": clicks.drop(columns="activity_type").rename(columns={"day": "date"}),
-        "assessments": assessments,
-        "studentAssessment": work.rename(columns={"day": "date_submitted"}).assign(is_banked=0),
-    }
-    folder.mkdir()
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv", index=False)
 
 
 def test_the_readme(clone, client, course):

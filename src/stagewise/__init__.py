@@ -27,9 +27,7 @@ def __getattr__(name: str) -> Any:
     """Import on first use: workers and `--help` start here too, and need none of it."""
     if name not in __all__:
         raise AttributeError(f"module 'stagewise' has no attribute {name!r}")
-    return getattr(
-        importlib.import_module("stagewise.estimator" if name == "StackClassifier" else "stagewise.api"), name
-    )
+    return getattr(importlib.import_module(".estimator" if name == "StackClassifier" else ".api", __name__), name)
 
 
 def __dir__() -> list[str]:

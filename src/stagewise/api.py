@@ -52,7 +52,7 @@ class TrainedModel(Model):
     leaderboard: pd.DataFrame
     next_term_auc: float | None
     version: int
-    alias: str
+    alias: str | None
     run_id: str
 
     @property
@@ -60,7 +60,8 @@ class TrainedModel(Model):
         return self.scorer.cv_auc
 
     def _repr_html_(self) -> str:
-        heading = html.escape(f"{repr(self).strip('<>')}: version {self.version}, the {self.alias}")
+        role = f", the {self.alias}" if self.alias else ""
+        heading = html.escape(f"{repr(self).strip('<>')}: version {self.version}{role}")
         return f"<p>{heading}</p>{self.leaderboard.head(10).to_html(na_rep='', float_format='{:.4f}'.format)}"
 
 

@@ -22,5 +22,5 @@ def fingerprint(*parts: object) -> str:
 
 @functools.cache
 def code_fingerprint() -> str:
-    """Changes with any edit to Stagewise, so that a model fitted by other code is never taken for a fresh one."""
+    """Changes with any edit to Stagewise."""
     return fingerprint([path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))])

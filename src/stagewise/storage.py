@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stagewise.errors import StagewiseError
+from stagewise.migrations import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, ValueError)
 
 Stored = TypeVar("Stored", bound=type)
@@ -25,13 +26,18 @@ _tag_of: dict[type, str] = {}
 
 
 def stored(tag: str) -> Callable[[Stored], Stored]:
-    """Let a dataclass be saved. Its tag and field names become part of the format."""
+    """Let a dataclass be saved. Its tag and field names become part of the format: a change needs a migration."""
 
     def register(cls: Stored) -> Stored:
         _class_of[tag], _tag_of[cls] = cls, tag
         return cls
 
     return register
+
+
+def stored_fields() -> dict[str, list[str]]:
+    """The format, as far as the classes imported so far make it."""
+    return {tag: [field.name for field in dataclasses.fields(cls)] for tag, cls in _class_of.items()}
 
 
 def dumps(state: object) -> bytes:
@@ -55,7 +61,7 @@ def loads(packed: bytes, source: str) -> Any:
             f"{source} has format version {document['format_version']}, and this Stagewise reads up to "
             f"{FORMAT_VERSION}. Upgrade Stagewise."
         )
-    return _decode(document["state"], files)
+    return _decode(document["state"], files, document["format_version"])
 
 
 def is_whole(packed: bytes) -> bool:
@@ -99,20 +105,24 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     return {"tag": _tag_of[type(value)], "fields": fields}
 
 
-def _decode(value: Any, files: dict[str, bytes]) -> Any:
-    match value:
-        case list():
-            return [_decode(each, files) for each in value]
-        case {"tuple": items}:
-            return tuple(_decode(items, files))
-        case {"dict": pairs}:
-            return dict(_decode(pairs, files))
-        case {"date": text}:
-            return datetime.date.fromisoformat(text)
-        case {"bytes": name}:
-            return files[name]
-        case {"array": content}:
-            return np.load(io.BytesIO(_decode(content, files)), allow_pickle=False)
-        case {"tag": tag, "fields": fields}:
-            return _class_of[tag](**{name: _decode(each, files) for name, each in fields.items()})
-    return value
+def _decode(state: Any, files: dict[str, bytes], format_version: int) -> Any:
+    def decoded(value: Any) -> Any:
+        match value:
+            case list():
+                return [decoded(each) for each in value]
+            case {"tuple": items}:
+                return tuple(decoded(items))
+            case {"dict": pairs}:
+                return dict(decoded(pairs))
+            case {"date": text}:
+                return datetime.date.fromisoformat(text)
+            case {"bytes": name}:
+                return files[name]
+            case {"array": content}:
+                return np.load(io.BytesIO(decoded(content)), allow_pickle=False)
+            case {"tag": tag, "fields": fields}:
+                own = {name: decoded(each) for name, each in fields.items()}
+                return _class_of[tag](**migrated(tag, own, format_version))
+        return value
+
+    return decoded(state)

@@ -1,27 +1,24 @@
 """A stored model holds no feature code, so the features of given data are part of the storage format."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from features.random_people import dataset_of, people_of
 
-from stagewise import storage
 from stagewise.config import read_document
 from stagewise.data.export import Export
 from stagewise.data.simulation import simulate
-from stagewise.errors import StagewiseError
 from stagewise.features.featurizer import Featurizer
+from stagewise.features.logs import rhythm
 from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 
-# Changing these makes every stored model score wrongly, so it needs a new `storage.FORMAT_VERSION`.
+# A label keeps its meaning for good, or stored models would score wrongly. Only a new feature may change these.
 # Each has its recipe, its simulated layout, a fingerprint of the labels and a checksum of the rounded values.
-PINNED = {1: [("demo", "course", "bd08596b760e92e4", -112.821), ("kdd2015", "kdd2015", "b9a9731805a5f321", 260.771)]}
+PINNED = [("demo", "course", "bd08596b760e92e4", -112.821), ("kdd2015", "kdd2015", "b9a9731805a5f321", 260.771)]
 
 
-@pytest.mark.parametrize(("name", "layout", "labels", "checksum"), PINNED[storage.FORMAT_VERSION])
-def test_the_features_of_this_format_version_stay_as_they_are(tmp_path, name, layout, labels, checksum):
+@pytest.mark.parametrize(("name", "layout", "labels", "checksum"), PINNED)
+def test_the_features_stay_as_they_are(tmp_path, name, layout, labels, checksum):
     simulate(tmp_path, layout=layout, people=200)
     export = Export.open(Recipe.parse(read_document(name, "recipe")), tmp_path)
     _, matrix = Featurizer.fit(export.labelled(*export.cutoffs()))
@@ -34,9 +31,10 @@ def test_the_features_of_this_format_version_stay_as_they_are(tmp_path, name, la
     )
 
 
-@pytest.mark.parametrize("change", [lambda columns: columns[:-1], lambda columns: columns[::-1]])
-def test_a_model_with_other_columns_is_refused(change):
+def test_a_model_scores_the_same_after_features_were_added(monkeypatch):
     dataset = dataset_of(people_of(0))
-    featurizer, _ = Featurizer.fit(dataset)
-    with pytest.raises(StagewiseError, match="trained on other features"):
-        replace(featurizer, columns=change(featurizer.columns)).transform(dataset)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(rhythm, "regularity", lambda cube: iter(()))
+        featurizer, matrix = Featurizer.fit(dataset)
+    assert len(Featurizer.fit(dataset)[1].columns) > len(matrix.columns)
+    np.testing.assert_array_equal(featurizer.transform(dataset).values, matrix.values)

@@ -1,16 +1,17 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import mlflow
 import pandas as pd
 import pytest
 from data.as_request import as_request
-from support import customers, fit, post, served
+from support import ROOT, customers, fit, post, served
 
+import stagewise
 from stagewise.data.export import Export
 from stagewise.workflows.predict import ListOptions, load_scorer, write_predictions
 
@@ -74,18 +75,19 @@ def test_names_match_as_in_a_file(table_server):
         records(shouted.assign(unused=[{"any": ["thing"]}] * len(table))),
         {"dataframe_records": mixed},
         records(table.assign(AGE=99)),
-        shouted.rename(columns={" CUSTOMER ID": "customer_id"}).to_csv(index=False),
+        shouted.to_csv(index=False),
+        records(table.astype({"customer_id": int})),
+        {"inputs": records(table)["dataframe_records"]},
+        {"inputs": pd.DataFrame(records(table)["dataframe_records"], dtype=object).to_dict("list")},
+        {"instances": records(table)["dataframe_records"]},
     ):
         pd.testing.assert_frame_equal(answers(table_server, body), expected)
-    for body in (shouted.to_csv(index=False), records(table.astype({"customer_id": int}))):
-        status, answer = post(table_server, body)
-        assert status == 400
-        assert "lost any leading zeros" in answer["message"]
 
 
-def test_ids_that_have_lost_their_zeros_are_refused_in_process_too(table_server):
+def test_lost_zeros_are_refused_where_ids_differ_in_width(store):
+    fit(customers(200).assign(customer_id=[f"0{number}" for number in range(200)]), models=["logistic"], name="uneven")
     with pytest.raises(mlflow.MlflowException, match="lost any leading zeros"):
-        mlflow.pyfunc.load_model("models:/churn@champion").predict(pd.read_csv("new.csv"))
+        mlflow.pyfunc.load_model("models:/uneven@champion").predict(customers(5).assign(customer_id=range(5)))
 
 
 def test_a_leaving_day_counts_in_any_letter_case(log_server, course):
@@ -96,12 +98,28 @@ def test_a_leaving_day_counts_in_any_letter_case(log_server, course):
     pd.testing.assert_frame_equal(answers(log_server, {"dataframe_records": titled}), expected)
 
 
-def test_other_models_keep_mlflows_checks(table_server):
-    mlflow.pyfunc.load_model("models:/churn@champion")
-    signature = mlflow.models.infer_signature(pd.DataFrame({"age": [1.5]}))
-    other = mlflow.pyfunc.PyFuncModel(mlflow.models.Model(signature=signature), SimpleNamespace(predict=len))
-    with pytest.raises(mlflow.MlflowException, match="missing inputs"):
-        other.predict(pd.DataFrame({"AGE": [1.5]}))
+def test_each_loaded_model_runs_its_own_code_and_leaves_the_installed_one_alone(table_server):
+    """The second model stands for one of another release: its code says that everyone is at risk."""
+    shutil.copytree(ROOT / "src", "other")
+    scorer = Path("other/stagewise/stacking/scorer.py")
+    scorer.write_text(scorer.read_text().replace("risk >= self.threshold", "risk >= 0"))
+    arguments = ["train", "--data", "customers.csv", "--target", "left", "--name", "other", "--preset", "quick.yaml"]
+    Path("quick.yaml").write_text("{models: [logistic], folds: 2, workers: 0}")
+    shutil.copytree(ROOT / "conf", "other/stagewise/conf")
+    subprocess.run(
+        [sys.executable, "-m", "stagewise", *arguments], env=os.environ | {"PYTHONPATH": "other"}, check=True
+    )
+    script = (
+        "import mlflow, pandas\n"
+        "rows = pandas.read_csv('new.csv', dtype=str)\n"
+        "flags = [mlflow.pyfunc.load_model(f'models:/{name}/1').predict(rows).at_risk for name in ('other', 'churn')]\n"
+        "import stagewise\n"
+        "quick = {'models': ['logistic'], 'tuning.trials': 0, 'workers': 1}\n"
+        "stagewise.train(data='customers.csv', target='left', name='after', settings=quick)\n"
+        "print([bool(each.all()) for each in flags], stagewise.__file__)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.splitlines()[-1] == f"[True, False] {stagewise.__file__}"
 
 
 def test_odd_rows_are_scored(table_server):
@@ -160,10 +178,11 @@ def test_the_model_runs_on_its_own_code_and_imports_only_what_it_pins(table_serv
     script = (
         "import sys, json, mlflow, pandas\n"
         f"risk = mlflow.pyfunc.load_model({str(folder)!r}).predict(pandas.read_csv('new.csv', dtype=str)).risk\n"
-        "print(json.dumps([sys.modules['stagewise'].__file__, list(sys.modules), risk.tolist()]))"
+        "ours = [module for name, module in sys.modules.items() if name.startswith('stagewise')]\n"
+        "print(json.dumps([[each.__file__ for each in ours], list(sys.modules), risk.tolist()]))"
     )
     code, modules, risk = json.loads(subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1])
-    assert Path(code).is_relative_to(folder.resolve())
+    assert {Path(each).is_relative_to(folder.resolve()) for each in code} == {True}
     assert risk == pytest.approx(batch("churn", "new.csv").risk.tolist(), abs=1e-6)
     pins = (folder / "requirements.txt").read_text()
     assert all("==" in line for line in pins.splitlines())

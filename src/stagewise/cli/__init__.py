@@ -44,4 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="stagewise")
     except (StagewiseError, OSError) as error:
+        if "MLFLOW_RUN_ID" in os.environ:
+            from stagewise.tracking.opening import explain_failure
+
+            explain_failure(str(error))
         sys.exit(f"Error: {error}")

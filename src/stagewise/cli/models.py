@@ -53,11 +53,11 @@ def promote(
     name: options.Name, version: Annotated[str | None, typer.Argument(help="By default the challenger.")] = None
 ) -> None:
     """Make a version the champion. This is also the way to roll back."""
-    from stagewise.tracking import versions
+    from stagewise.tracking import aliases
     from stagewise.tracking.opening import opened_store
 
     with opened_store() as store:
-        champion, before = versions.promote(store, name, version)
+        champion, before = aliases.promote(store, name, version)
     undo = f" To roll back: stagewise promote {shlex.quote(name)} {before}" if before not in (None, champion) else ""
     print(f"Version {champion} of {name} is the champion.{undo}")
 
@@ -66,15 +66,30 @@ def promote(
 def prune(
     name: options.Name,
     everything: Annotated[bool, typer.Option("--all", help="Also remove the latest training's models.")] = False,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Also remove earlier reports, and every version but the champion.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
 ) -> None:
-    """Remove old pool models, and the ids and labels in their runs. Registered stacks stay."""
+    """Remove old pool models, and the ids and labels in their runs. Registered stacks stay, unless --forget."""
+    from stagewise.tracking.forgetting import Forgetting
     from stagewise.tracking.opening import opened_store
     from stagewise.tracking.pruning import Pruning
 
     with opened_store() as store:
-        pruning = Pruning.plan(store, name, everything)
+        pruning = Forgetting.plan(store, name, everything) if forget else Pruning.plan(store, name, everything)
         print(pruning, flush=True)
         if not dry_run and pruning and (not sys.stdin.isatty() or typer.confirm("Go on?")):
             pruning.carry_out()
             print("Removed.")
+
+
+@app.command()
+def runs(name: options.Name) -> None:
+    """Print the address of a model's runs in MLflow's pages, sorted by CV AUC."""
+    from stagewise.tracking import versions
+    from stagewise.tracking.opening import opened_store
+    from stagewise.tracking.runs import existing_run
+
+    with opened_store() as store:
+        print(existing_run(store, str(versions.find(store, f"{name}@latest").run_id)).link)

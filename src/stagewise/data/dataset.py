@@ -77,3 +77,14 @@ class Dataset:
 
     def __len__(self) -> int:
         return self.keys.height
+
+    @property
+    def period(self) -> str | None:
+        """The terms or dates that the rows cover: "2024A to 2025A"."""
+        if self.periods and self.periods.levels:
+            ends = [self.periods.levels[0], self.periods.levels[-1]]
+        elif self.last_day is not None and self.last_day.dtype.is_temporal():
+            ends = [str(self.last_day.min()), str(self.last_day.max())]
+        else:
+            return None
+        return " to ".join(dict.fromkeys(ends))

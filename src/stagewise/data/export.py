@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from stagewise.arrays import Floats, Mask
@@ -14,11 +15,12 @@ from stagewise.data.checks.resolving import resolve
 from stagewise.data.cutoff.selection import Scoring, labelled_rows, rows_to_score
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.files.frames import from_pandas
 from stagewise.data.files.tables import Files
 from stagewise.data.sources.clock import Clock
 from stagewise.data.sources.from_files import open_files
 from stagewise.data.sources.from_request import example_request, open_request, reached_in_request, request_columns
-from stagewise.data.sources.labels import meaning
+from stagewise.data.sources.labels import from_targets, meaning
 from stagewise.data.sources.log import LogSource
 from stagewise.data.sources.roster import Roster
 from stagewise.errors import StagewiseError
@@ -72,6 +74,20 @@ class Export:
         """The rows to train on or evaluate with: those who were present at the cutoff and whose outcome is known."""
         self.resolved()
         return labelled_rows(self.timeline, self._own_files, cutoff)
+
+    def with_outcomes(self, cutoff: Cutoff, outcomes: pd.Series) -> Dataset:
+        """Like `labelled`, for a request, whose outcomes are given beside it."""
+        recipe, reached = self.timeline.recipe, None
+        assert recipe.label
+        labels = from_targets(from_pandas(outcomes.to_frame()).to_series(), recipe.label)
+        if cutoff is not None:
+            reached = self.reached([cutoff], None)
+            if not recipe.dated:  # whoever has left since the cutoff is an outcome, and stays in
+                reached = np.minimum(reached, Clock(recipe).days(cutoff, self.timeline.roster.start))
+        scoring = rows_to_score(self.timeline, [] if cutoff is None else [cutoff], reached, False, ~np.isnan(labels))
+        if not scoring.parts or not len(people := scoring.parts[0][1]):
+            raise StagewiseError(f"No row has a known outcome{'' if cutoff is None else f' at cutoff {cutoff}'}.")
+        return replace(people, labels=labels[people.position].astype(np.int8))
 
     def leavers(self, dataset: Dataset) -> Mask:
         """Which of its rows have left since the cutoff. That may check a feature, but never be one."""

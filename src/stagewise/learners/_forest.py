@@ -80,6 +80,7 @@ class ForestModel:
 
 
 class Forest(Learner):
+    fits_with: ClassVar[tuple[str, ...]] = ("scikit-learn",)
     random_thresholds: ClassVar[bool]
 
     trees: PositiveInt = 100

@@ -21,6 +21,8 @@ class Model(Protocol):
 class Learner(Section):
     """An algorithm. Its fields are its settings."""
 
+    version: ClassVar[int] = 1  # raise it when the same settings and seed would give another model
+    fits_with: ClassVar[tuple[str, ...]] = ()  # the distributions that fitting needs, beyond NumPy and SciPy
     requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
     library: ClassVar[str] = "numpy"  # the module that fitting loads, which is done before the clock starts
     varies_by_seed: ClassVar[bool] = True
@@ -32,6 +34,11 @@ class Learner(Section):
     def hastened(self, factor: float) -> Self:
         """Settings that get about as far in this many times less time, where the algorithm has such."""
         return self
+
+    @classmethod
+    def libraries(cls, settings: dict[str, Any]) -> tuple[str, ...]:
+        """The distributions whose upgrade may change a fit with these settings."""
+        return ("numpy", "scipy", *cls.fits_with)
 
     @classmethod
     def search_space(cls, trial: "Trial") -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Finding a learner by the name of its family, which is the name of its file."""
 
+import functools
 import importlib
 import pkgutil
 
@@ -16,6 +17,7 @@ def families() -> list[str]:
     return sorted(name for name in names if name not in _NOT_FAMILIES and not name.startswith("_"))
 
 
+@functools.cache
 def learner_class(family: str) -> type[Learner]:
     """The learner of this family. Importing it also lets `storage.load` rebuild its models.
 

@@ -55,6 +55,7 @@ class _Reporter:
 
 class CatBoost(Booster):
     requires: ClassVar[tuple[str, ...]] = ("catboost",)
+    fits_with: ClassVar[tuple[str, ...]] = ("catboost",)
     library: ClassVar[str] = "catboost"
 
     learning_rate: PositiveFloat = 0.08

@@ -2,7 +2,7 @@
 
 import pkgutil
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import metadata
 from typing import Any, ClassVar, Self
 
@@ -16,6 +16,7 @@ from stagewise.features.matrix import Matrix
 from stagewise.learners.base import Learner, Model
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
+from stagewise.version import library_versions
 
 TRUSTED_PACKAGES = ("sklearn", "numpy", "scipy")
 TRUSTED_TYPES = ("collections.OrderedDict", "collections.defaultdict")
@@ -34,14 +35,12 @@ class ImportedModel:
         import skops.io
 
         path = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
-        package = _package(path)
-        own = [] if package == "sklearn" else metadata.packages_distributions().get(package, [])
-        versions = {name: metadata.version(name) for name in ("scikit-learn", *own)}
+        versions = library_versions(*_distributions_behind(path))
         return cls(inputs, path, versions, skops.io.dumps(estimator))
 
     def __post_init__(self) -> None:
         for name, needed in self.versions.items():
-            found = next((each.version for each in metadata.distributions(name=name)), "none")
+            found = library_versions(name).get(name, "none")
             if found != needed:
                 raise StagewiseError(
                     f"The model {self.path} was fitted with {name} {needed}, and this environment has {found}. "
@@ -89,6 +88,10 @@ class Imported(Learner):
         model.predict(rows.take(np.arange(1)))  # what cannot be opened again must fail now, not in the server
         return model
 
+    @classmethod
+    def libraries(cls, settings: dict[str, Any]) -> tuple[str, ...]:
+        return (*super().libraries(settings), *_distributions_behind(settings["path"]))
+
     def _estimator(self, seed: int) -> Any:
         from sklearn.base import ClassifierMixin
 
@@ -112,3 +115,9 @@ class Imported(Learner):
 
 def _package(path: str) -> str:
     return path.partition(".")[0]
+
+
+@cache
+def _distributions_behind(path: str) -> tuple[str, ...]:
+    package = _package(path)
+    return ("scikit-learn", *([] if package == "sklearn" else metadata.packages_distributions().get(package, [])))

@@ -1,6 +1,6 @@
 """Logistic regression as LIBLINEAR fits it."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import PositiveFloat
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Liblinear(Learner):
+    fits_with: ClassVar[tuple[str, ...]] = ("scikit-learn",)
+
     cost: PositiveFloat = 1.0
     loss: Literal["l2_primal", "l2_dual", "l1"] = "l2_primal"
     tolerance: PositiveFloat = 0.001

@@ -34,6 +34,7 @@ class LightGBMModel:
 
 
 class LightGBM(Booster):
+    fits_with: ClassVar[tuple[str, ...]] = ("lightgbm",)
     library: ClassVar[str] = "lightgbm"
 
     leaves: int = Field(12, ge=2, le=MAX_LEAVES)

@@ -37,6 +37,7 @@ class XGBoostModel:
 
 class XGBoost(Booster):
     requires: ClassVar[tuple[str, ...]] = ("xgboost",)
+    fits_with: ClassVar[tuple[str, ...]] = ("xgboost", "xgboost-cpu")
     library: ClassVar[str] = "xgboost"
 
     depth: int = Field(4, ge=1, le=16)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
-from stagewise.evaluation.audit import Group
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate
 
@@ -62,18 +61,6 @@ class TrainingSummary:
     registration: str  # in words
     reference: str  # NAME@alias
     link: str
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A model's results on labelled data at one cutoff."""
-
-    cutoff: object
-    rows: int
-    auc: Estimate
-    measures: dict[str, float]
-    groups: list[Group]
-    challenger_gain: Estimate | None
 
 
 def stage_name(stage: int) -> str:

@@ -11,7 +11,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from stagewise.evaluation.metrics import Estimate
-from stagewise.report.content import Evaluation, ModelResult, TrainingSummary
+from stagewise.report.content import ModelResult, TrainingSummary
+from stagewise.stacking.assessment import Evaluation
 
 _LEADERS = 10
 

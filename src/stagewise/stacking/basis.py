@@ -18,7 +18,7 @@ from stagewise.evaluation.reasons import Explainer
 from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
-from stagewise.hashing import code_fingerprint, fingerprint
+from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
@@ -31,7 +31,8 @@ from stagewise.storage import stored
 @dataclass(frozen=True)
 class Basis:
     data_fingerprint: str  # of the rows, their labels and every feature value
-    recipe: dict[str, Any]
+    recipe: dict[str, Any]  # with its defaults, which a later release may change
+    definition: dict[str, Any]  # what of the recipe bears on a fit; without defaults, so that a new key keeps the pool
     cutoff: Cutoff
     without: tuple[str, ...]
     recall: float | None  # that the threshold must reach
@@ -44,7 +45,6 @@ class Basis:
     explainer: Explainer
     profile: Profile
     training_rows: TrainingRows
-    code: str  # the fingerprint of the Stagewise that fits its models
 
     @functools.cached_property
     def keys(self) -> pl.DataFrame:
@@ -53,10 +53,15 @@ class Basis:
     @functools.cached_property
     def pool_key(self) -> str:
         """Models are blended or compared only under one key, or one that saw a leaking column would always win."""
-        definition = {key: value for key, value in self.recipe.items() if key not in ("name", "audit", "show")}
         split = self.split
         return fingerprint(
-            self.data_fingerprint, definition, self.cutoff, self.without, split.parts, split.folds, split.first_half
+            self.data_fingerprint,
+            self.definition,
+            self.cutoff,
+            self.without,
+            split.parts,
+            split.folds,
+            split.first_half,
         )
 
     def under(self, plan: Plan) -> "Basis":
@@ -94,7 +99,10 @@ def prepare(
     items = () if features.items is None else (features.items.indptr, features.items.indices, features.items.data)
     basis = Basis(
         data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items),
-        recipe=recipe.model_dump(mode="json", by_alias=True, exclude_defaults=True),
+        recipe=recipe.model_dump(mode="json", by_alias=True),
+        definition=recipe.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"name", "audit", "show"}
+        ),
         cutoff=cutoff,
         without=tuple(sorted(plan.without)),
         recall=plan.flag.recall,
@@ -107,7 +115,6 @@ def prepare(
         explainer=explainer,
         profile=profile,
         training_rows=training_rows,
-        code=code_fingerprint(),
     )
     return basis, Problem(features, labels, persons)
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from stagewise.arrays import Floats
-from stagewise.hashing import code_fingerprint, fingerprint
+from stagewise.hashing import fingerprint
+from stagewise.learners.catalog import learner_class
+from stagewise.stacking.inputs import PREPARATION_VERSION
 from stagewise.stacking.plan import ModelSpec
 from stagewise.storage import stored
+from stagewise.version import library_versions
 
 
 @stored("card")
@@ -29,6 +32,7 @@ class Card:
     hurried_to: float | None  # the seconds per fit that it had, if they were too few for all its rows or rounds
     weights: dict[str, float] | None = None  # of a blend's inputs
     is_external: bool = False  # trained elsewhere, so that it cannot be fitted again
+    run_id: str | None = None  # of its MLflow run, once it is in the pool
 
     @property
     def family(self) -> str:
@@ -52,6 +56,15 @@ class Trial:
     @functools.cached_property
     def id(self) -> str:
         """Equal for trials that give the same model under one pool key."""
-        settings = self.spec.model_dump(exclude={"name", "inputs"})
+        document = self.spec.model_dump(exclude={"name", "inputs"}) | {"settings": self.spec.learner.model_dump()}
         inputs = [each.card.id for each in self.inputs]
-        return fingerprint(settings, self.stage, self.seeds, self.refit, inputs, code_fingerprint())
+        return fingerprint(document, self.stage, self.seeds, self.refit, inputs, fitting_code(document))
+
+
+def fitting_code(document: dict[str, Any]) -> str:
+    """What would fit the model of this `ModelSpec` today: "logistic learner 1, preparation 1, numpy 2.4.0, ..."."""
+    learner = learner_class(document["family"])
+    ranking_columns = ["lightgbm"] if document["engineered"] or document["select"] else []
+    ours = {f"{document['family']} learner": learner.version, "preparation": PREPARATION_VERSION}
+    versions = ours | library_versions(*learner.libraries(document["settings"]), *ranking_columns)
+    return ", ".join(f"{name} {version}" for name, version in versions.items())

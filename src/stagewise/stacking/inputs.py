@@ -17,6 +17,7 @@ from stagewise.stacking.plan import ModelSpec
 from stagewise.storage import stored
 
 PREDICTIONS = "predictions"
+PREPARATION_VERSION = 1  # raise it when the same rows would be prepared in another way
 
 _PERCENTILES = np.linspace(0, 1, 101)
 

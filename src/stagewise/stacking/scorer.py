@@ -94,7 +94,7 @@ class Predictor:
 class Scorer:
     recipe_document: dict[str, Any]
     predictors: tuple[Predictor, ...]  # earliest cutoff first
-    padded_keys: tuple[str, ...]  # key columns with values such as "007", which must be read as text
+    padded_keys: dict[str, int | None]  # key columns with values such as "007", and their width if it never varied
 
     @functools.cached_property
     def recipe(self) -> Recipe:

@@ -16,7 +16,7 @@ from stagewise.evaluation.metrics import auc
 from stagewise.learners.greedy import Blend
 from stagewise.stacking.basis import Basis
 from stagewise.stacking.budget import Economy
-from stagewise.stacking.candidate import Candidate, Trial
+from stagewise.stacking.candidate import Candidate, Card, Trial
 from stagewise.stacking.cross_fitting import Failure, Success
 from stagewise.tracking.runs import Run
 from stagewise.tracking.store import Store
@@ -24,7 +24,9 @@ from stagewise.tracking.store import Store
 OOF, CARD, FITS = "oof.parquet", "card.zip", "fits.zip"
 
 
-def log_success(stage: Run, basis: Basis, success: Success, tags: Mapping[str, str]) -> Run:
+def log_success(
+    stage: Run, basis: Basis, success: Success, tags: Mapping[str, str], pool: Mapping[str, Candidate]
+) -> Run:
     trial, card, risk = success.trial, success.candidate.card, success.candidate.risk
     params, rows = _params(trial, success.economy), basis.split.fitting(card.stage)
     with stage.child("model", card.name, tags, seconds_ago=card.seconds) as run:
@@ -38,7 +40,7 @@ def log_success(stage: Run, basis: Basis, success: Success, tags: Mapping[str, s
                 seed_run.log({"cv_auc": auc(basis.labels[rows], own[rows])}, params | {"seeds": [seed]})
                 seed_run.log_files({OOF: oof_parquet(basis, own, card.stage)})
         if success.blend:
-            _log_selection(run, trial, success.blend)
+            _log_selection(run, [pool[each.card.id].card for each in trial.inputs], success.blend)
     return run
 
 
@@ -74,11 +76,18 @@ def _params(trial: Trial, economy: Economy) -> dict[str, object]:
     return settings | shown | inputs | {"seeds": list(trial.seeds), "refit": trial.refit}
 
 
-def _log_selection(run: Run, trial: Trial, blend: Blend) -> None:
-    cards = {each.card.id: each.card for each in trial.inputs}
+def _log_selection(run: Run, inputs: list[Card], blend: Blend) -> None:
+    cards = {card.id: card for card in inputs}
     path = [asdict(step) | {"model": cards[step.column].name} for step in blend.path]
     members = [
-        {"model": card.name, "stage": card.stage, "family": card.family, "cv_auc": card.cv_auc, "weight": weight}
+        {
+            "model": card.name,
+            "run_id": card.run_id,
+            "stage": card.stage,
+            "family": card.family,
+            "cv_auc": card.cv_auc,
+            "weight": weight,
+        }
         for card, weight in ((cards[id_], weight) for id_, weight in blend.weights.items())
     ]
     selection = {"members": members, "intercept": blend.intercept, "path": path}

@@ -14,6 +14,7 @@ from mlflow.utils.autologging_utils import disable_autologging
 from sqlalchemy.exc import SQLAlchemyError
 
 from stagewise.errors import StagewiseError
+from stagewise.tracking.runs import run_of_project
 from stagewise.tracking.store import Store, without_passwords
 
 _SETTINGS = {
@@ -22,6 +23,17 @@ _SETTINGS = {
     # By default a server that is down is tried for four minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+}
+_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": (
+        "Its certificate is not trusted, has expired or is for another name. "
+        "To trust your own authority, give its file in MLFLOW_TRACKING_SERVER_CERT_PATH."
+    ),
+    "SSLError": "No secure connection could be made. Does its address start with http://?",
+    "Max retries exceeded": "The server does not answer. Start it, or correct MLFLOW_TRACKING_URI.",
+    "UNAUTHENTICATED": "It asks for a login. Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD.",
+    "PERMISSION_DENIED": "Your login has no right to this model or experiment. Ask for it, or give another --name.",
+    "disk I/O error|disk is full": "Its file cannot be written. Is the disk full?",
 }
 _NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
@@ -32,12 +44,7 @@ def opened_store() -> Iterator[Store]:
         with _default_settings(), disable_autologging():  # which would log every fold's fit to the caller's run
             yield Store()
     except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-        cause = str(error).partition("\n")[0]
-        if "Max retries exceeded" in cause:
-            cause = "The server does not answer. Start it, or correct MLFLOW_TRACKING_URI."
-        elif re.search("disk I/O error|disk is full", str(error)):
-            cause = "Its file cannot be written. Is the disk full?"
-        message = f"The MLflow store at {mlflow.get_tracking_uri()} failed; what it holds is unharmed. {cause}"
+        message = f"The MLflow store at {mlflow.get_tracking_uri()} failed; what it holds is unharmed. {_cause(error)}"
         raise StagewiseError(without_passwords(message)) from error
     except OSError as error:
         # By its text, since copying a folder gathers its errors into one that has no number.
@@ -47,6 +54,19 @@ def opened_store() -> Iterator[Store]:
             f"A file cannot be written: {cause}. Make room for the MLflow store and in {tempfile.gettempdir()}, "
             "and run the command again; finished models are kept."
         ) from error
+
+
+def explain_failure(reason: str) -> None:
+    """On the run that `mlflow run` started, for a command that failed before it took that run over."""
+    with contextlib.suppress(StagewiseError), opened_store() as store:
+        if run := run_of_project(store):
+            run.fail(reason)
+
+
+def _cause(error: Exception) -> str:
+    text = f"{getattr(error, 'error_code', '')} {error}"
+    told = (words for sign, words in _CAUSES.items() if re.search(sign, text))
+    return next(told, str(error).partition("\n")[0])
 
 
 @contextlib.contextmanager

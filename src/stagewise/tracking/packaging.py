@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,14 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
-import stagewise
 from stagewise import storage
 from stagewise.data.export import example_request
 from stagewise.learners.catalog import learner_class
 from stagewise.learners.imported import ImportedModel
 from stagewise.stacking.scorer import Scorer
 from stagewise.tracking import served
+from stagewise.tracking.bundling import bundle
+from stagewise.version import library_versions
 
 STATE_FILE = "stack.zip"
 
@@ -40,18 +40,23 @@ _MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01"}
 def save_model(scorer: Scorer, path: Path, model: Model) -> None:
     with tempfile.TemporaryDirectory() as folder:
         storage.save(scorer, state := Path(folder, STATE_FILE))
+        package = bundle(Path(__file__).parents[1], Path(folder))
         mlflow.pyfunc.save_model(
             path,
-            loader_module=served.__name__,
+            loader_module=f"{package}.tracking.served",
             data_path=str(state),
-            code_paths=[str(Path(stagewise.__file__).parent)],
+            code_paths=[str(Path(folder, package))],
             mlflow_model=model,
             signature=_signature(scorer),
             input_example=pd.DataFrame([_made_up_row(scorer)]),
             pip_requirements=_requirements(scorer),
             # By default MLflow copies in the uv project of the current folder, and serves with that one's packages.
             uv_project_path=folder,
-            metadata={"format_version": storage.FORMAT_VERSION, "simulated": scorer.recipe.simulated},
+            metadata={
+                "format_version": storage.FORMAT_VERSION,
+                "simulated": scorer.recipe.simulated,
+                "inputs": served.input_names(scorer),
+            },
         )
 
 
@@ -62,13 +67,11 @@ def _made_up_row(scorer: Scorer) -> dict[str, Any]:
 
 
 def _signature(scorer: Scorer) -> ModelSignature:
-    """Types are checked by our own code: MLflow's checks refuse ordinary input, such as integers for a double."""
-    names = served.input_names(scorer)
-    inputs = [ColSpec("string" if n in scorer.padded_keys else AnyType(), n, required=False) for n in names]
+    """It lists no inputs: MLflow would drop, without a word, each column that is not spelt exactly as listed."""
     outputs = [ColSpec(AnyType(), key) for key in scorer.recipe.people.key or ["row"]]
     outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
     params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]), ParamSchema(params))
+    return ModelSignature(None, Schema([*outputs]), ParamSchema(params))
 
 
 def _requirements(scorer: Scorer) -> list[str]:
@@ -84,10 +87,5 @@ def _pins(distribution: str) -> list[str]:
     if distribution != "xgboost":
         return [f"{distribution}=={importlib.metadata.version(distribution)}"]
     # One library under two names, and the model may be served on another system than it was trained on.
-    version = library_versions(["xgboost", "xgboost-cpu"]).popitem()[1]
+    version = next(iter(library_versions("xgboost-cpu", "xgboost").values()))
     return [f"xgboost-cpu=={version}; sys_platform != 'darwin'", f"xgboost=={version}; sys_platform == 'darwin'"]
-
-
-def library_versions(distributions: Iterable[str]) -> dict[str, str]:
-    """Of those that are installed."""
-    return {name: found.version for name in distributions for found in importlib.metadata.distributions(name=name)}

@@ -1,14 +1,16 @@
 """The pool: every base and stage model, as a version of the registered model `NAME-pool`."""
 
-import json
 import logging
+import re
+from dataclasses import replace
 
+import mlflow
 from mlflow.entities.model_registry import ModelVersion
 
 from stagewise import storage
 from stagewise.errors import StagewiseError
 from stagewise.stacking.basis import Basis
-from stagewise.stacking.candidate import Candidate, Card, Trial
+from stagewise.stacking.candidate import Candidate, Card, Trial, fitting_code
 from stagewise.stacking.cross_fitting import Failure, Proposal, Success
 from stagewise.tracking.model_runs import FITS, OOF, log_failure, log_success, oof_parquet, read_candidate
 from stagewise.tracking.runs import Run
@@ -23,29 +25,38 @@ _DAMAGED, _LATEST_BASES = "damaged", "latest_bases"
 class Pool:
     """The models under one pool key."""
 
-    def __init__(self, store: Store, name: str, basis: Basis, basis_uri: str) -> None:
-        self.basis, self.basis_uri = basis, basis_uri
+    def __init__(self, store: Store, name: str, basis: Basis, with_older_code: bool = False) -> None:
+        """`with_older_code` also offers each family's latest models, if another release or library fitted them."""
+        self.basis = basis
         self._store, self._name = store, pool_name(name)
         self._candidates: dict[str, Candidate] = {}  # by id, oldest first
         self._sources: dict[str, str] = {}  # by id
+        self._names: set[str] = set()
         self._last_version_seen = 0
+        latest = {each.tags["family"]: each.tags["code"] for each in self._unseen()} if with_older_code else {}
+        self._older_code = set(latest.values())
 
     @classmethod
     def create(cls, run: Run, name: str, basis: Basis) -> "Pool":
         run.store.ensure_model(pool_name(name), f"Every base and stage model of {name}. Serve {name}, not these.")
-        pool = cls(run.store, name, basis, f"{run.artifact_uri}/{BASES}/{basis.pool_key}.zip")
-        run.tag(pool.tags)
+        pool = cls(run.store, name, basis)
+        run.tag(pool.key_tags)
         run.log_files({f"{BASES}/{basis.pool_key}.zip": storage.dumps(basis)})
         pool._catch_up(checks_fits=True)  # now, while what is damaged can still be fitted again
         return pool
 
     @property
-    def tags(self) -> dict[str, str]:
+    def key_tags(self) -> dict[str, str]:
         """For every run that holds these people's ids, so that pruning finds it."""
         return {"pool": self._name, "pool_key": self.basis.pool_key}
 
+    @property
+    def tags(self) -> dict[str, str]:
+        """For the runs of this pool's stages and models."""
+        return self.key_tags | ({} if self.basis.cutoff is None else {"cutoff": str(self.basis.cutoff)})
+
     def candidates(self) -> list[Candidate]:
-        """All that the registry holds under this key from the basis's code, oldest first, as downloaded from there."""
+        """What the registry holds under this key from today's learners and libraries, oldest first."""
         self._catch_up(checks_fits=False)
         whole: dict[str, Candidate] = {}
         for id_, candidate in sorted(self._candidates.items(), key=lambda item: item[1].card.stage):
@@ -63,38 +74,61 @@ class Pool:
     def add(self, stage: Run, success: Success) -> None:
         """Log the model's run, and register it last, so that nothing half written is ever a candidate."""
         card, tags = success.candidate.card, self._tags(success.trial)
-        run = log_success(stage, self.basis, success, tags)
-        tags |= {"model": card.name, "cv_auc": f"{card.cv_auc:.6f}", "code": self.basis.code}
+        run = log_success(stage, self.basis, success, tags, self._candidates)
+        tags |= {"model": card.name, "cv_auc": f"{card.cv_auc:.6f}", "code": fitting_code(card.document)}
         self._store.client.create_model_version(self._name, run.artifact_uri, run.id, tags)
 
     def add_failure(self, stage: Run, failure: Failure) -> None:
         log_failure(stage, failure, self._tags(failure.trial))
 
-    def summarise(self, run: Run, best: Candidate) -> None:
+    def summarise(self, run: Run, model_id: str) -> None:
         """Give a run the score and the predictions of the model that stands for it."""
-        run.log({"cv_auc": best.card.cv_auc, "test_auc": best.card.test_auc}, {"best_model": best.card.name})
-        run.log_files({OOF: oof_parquet(self.basis, best.risk, best.card.stage)})
+        self._catch_up(checks_fits=False)
+        best = self._candidates[model_id]
+        card = best.card
+        run.log(
+            {"cv_auc": card.cv_auc, "test_auc": card.test_auc}, {"best_model": card.name, "best_run_id": card.run_id}
+        )
+        run.log_files({OOF: oof_parquet(self.basis, best.risk, card.stage)})
+
+    def _unseen(self) -> list[ModelVersion]:
+        ours = f"tags.pool_key = '{self.basis.pool_key}'"
+        return self._store.versions(self._name, ours, f"version_number > {self._last_version_seen}")
 
     def _catch_up(self, checks_fits: bool) -> None:
-        ours = f"tags.pool_key = '{self.basis.pool_key}'", f"tags.code = '{self.basis.code}'"
-        for version in self._store.versions(self._name, *ours, f"version_number > {self._last_version_seen}"):
+        for version in self._unseen():
             self._last_version_seen = int(version.version)
-            if _DAMAGED not in version.tags:
-                self._take_in(version, checks_fits)
+            if _DAMAGED not in version.tags and (candidate := self._read(version, checks_fits)):
+                self._take_in(version, candidate)
 
-    def _take_in(self, version: ModelVersion, checks_fits: bool) -> None:
+    def _read(self, version: ModelVersion, checks_fits: bool) -> Candidate | None:
         source = str(version.source)
         try:
             if checks_fits and not storage.is_whole(self._store.read(source, FITS)):
                 raise StagewiseError(f"{source}/{FITS} is damaged.")
-            candidate = read_candidate(self._store, self.basis, source)
+            return read_candidate(self._store, self.basis, source)
         except StagewiseError as error:
             logger.warning("Version %s of %s is left out. %s", version.version, self._name, error)
             if not isinstance(error, Unreadable):
                 upsert(self._store.client.set_model_version_tag, self._name, version.version, _DAMAGED, str(error))
-        else:
-            self._candidates.setdefault(candidate.card.id, candidate)
-            self._sources[candidate.card.id] = source
+            return None
+
+    def _take_in(self, version: ModelVersion, candidate: Candidate) -> None:
+        if candidate.card.id not in self._candidates:
+            card = replace(candidate.card, name=self._own_name(version), run_id=version.run_id)
+            if version.tags["code"] in (fitting_code(card.document), *self._older_code):
+                self._candidates[card.id] = Candidate(card, candidate.risk)
+        self._sources[candidate.card.id] = str(version.source)
+
+    def _own_name(self, version: ModelVersion) -> str:
+        """A model whose name is taken gets its version's number, and so does its run: a name finds one run."""
+        if (name := version.tags["model"]) in self._names:
+            name = f"{name} #{version.version}"
+            if (run := self._store.run(version.run_id)) and run.info.lifecycle_stage == "active":
+                self._store.client.update_run(run.info.run_id, name=name)
+            self._store.client.set_model_version_tag(self._name, version.version, "model", name)
+        self._names.add(name)
+        return name
 
     def _tags(self, trial: Trial) -> dict[str, str]:
         return {"stage": str(trial.stage), "family": trial.spec.family} | self.tags
@@ -105,19 +139,28 @@ def pool_name(name: str) -> str:
 
 
 def latest_pools(store: Store, name: str) -> list[Pool]:
-    """Those of the last training: one for each cutoff."""
-    if not (uris := latest_bases(store, name)):
+    """Those of the last training: one for each cutoff, earliest first."""
+    if not (training := latest_training(store, name)) or not (files := basis_files(store, training)):
         raise StagewiseError(f"The last training of {name!r} was pruned or cut short. Train again.")
-    return [Pool(store, name, storage.loads(store.read(*uri.rsplit("/", 1)), uri), uri) for uri in uris]
+    folder = f"{training.info.artifact_uri}/{BASES}"
+    bases = [storage.loads(store.read(folder, file), f"{folder}/{file}") for file in files]
+    return [Pool(store, name, basis, with_older_code=True) for basis in sorted(bases, key=lambda each: each.cutoff)]
 
 
-def latest_bases(store: Store, name: str) -> list[str]:
-    """Where the last training kept what its models share."""
-    return list(json.loads(store.model(pool_name(name)).tags.get(_LATEST_BASES, "[]")))
+def latest_training(store: Store, name: str) -> mlflow.entities.Run | None:
+    """The run that holds what the pool's latest models share."""
+    # Format 1 lists that run's files here, and each path holds its id.
+    run_ids = re.findall("[0-9a-f]{32}", store.model(pool_name(name)).tags.get(_LATEST_BASES, ""))
+    return store.run(run_ids[-1] if run_ids else None)
 
 
-def remember_bases(store: Store, name: str, basis_uris: list[str]) -> None:
-    upsert(store.client.set_registered_model_tag, pool_name(name), _LATEST_BASES, json.dumps(basis_uris))
+def remember_training(store: Store, name: str, run_id: str | None) -> None:
+    upsert(store.client.set_registered_model_tag, pool_name(name), _LATEST_BASES, run_id or "none")
+
+
+def basis_files(store: Store, run: mlflow.entities.Run) -> list[str]:
+    """Each is named after its pool key."""
+    return store.files(f"{run.info.artifact_uri}/{BASES}")
 
 
 def already_fitted(proposal: Proposal, candidates: list[Candidate]) -> Candidate | None:

@@ -7,7 +7,7 @@ from mlflow.entities import Run, ViewType
 from mlflow.entities.model_registry import ModelVersion
 
 from stagewise.tracking.model_runs import CARD, FITS, OOF
-from stagewise.tracking.pool import BASES, latest_bases, pool_name, remember_bases
+from stagewise.tracking.pool import BASES, basis_files, latest_training, pool_name, remember_training
 from stagewise.tracking.runs import PARENT, is_in_progress
 from stagewise.tracking.store import Store, every_page
 
@@ -28,10 +28,10 @@ class Pruning:
 
         What a command is using right now always stays.
         """
-        latest = {PurePosixPath(uri).stem for uri in latest_bases(store, name)}
+        training = latest_training(store, name)
+        latest = {PurePosixPath(file).stem for file in basis_files(store, training)} if training else set()
         versions = store.versions(pool_name(name))  # before the runs, so that none belongs to a command not seen
-        experiments = [each.experiment_id for each in every_page(store.client.search_experiments, ViewType.ALL)]
-        runs = every_page(store.client.search_runs, experiments, f"tags.pool = '{pool_name(name)}'", ViewType.ALL)
+        runs = runs_of_pool(store, name)
         kept = _keys_under([run for run in runs if is_in_progress(run)], runs)
         if not everything:
             # A training that stopped before its last cutoff has left no bases, but it can be resumed.
@@ -53,14 +53,18 @@ class Pruning:
 
     def carry_out(self) -> None:
         if self.removes_latest:
-            remember_bases(self.store, self.name, [])
-        # The client's own method first loads every version, each time, which takes 40 s for a pool of 1,000.
-        registry = self.store.client._get_registry_client()
+            remember_training(self.store, self.name, None)
         for version in self.versions:  # first, so that no candidate is ever left without its files
-            registry.delete_model_version(version.name, version.version)
+            self.store.client.delete_model_version(version.name, version.version)
         for uri, paths in self.files.items():
             for path in paths:
-                self.store.folder(uri).delete_artifacts(path)
+                self.store.delete(uri, path)
+
+
+def runs_of_pool(store: Store, name: str) -> list[Run]:
+    """Newest first, and deleted ones too."""
+    ours = f"tags.pool = '{pool_name(name)}'"
+    return every_page(store.client.search_runs, store.experiment_ids(), ours, ViewType.ALL)
 
 
 def _keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
@@ -70,10 +74,9 @@ def _keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
 
 
 def _stale_files(store: Store, run: Run, kept: set[str]) -> list[str]:
-    files = store.folder(run.info.artifact_uri)
     holds_bases = run.data.tags["kind"] not in ("stage", "model")
-    bases = [each.path for each in files.list_artifacts(BASES)] if holds_bases else []
-    own = [] if run.data.tags["pool_key"] in kept else [each.path for each in files.list_artifacts()]
+    bases = [f"{BASES}/{file}" for file in basis_files(store, run)] if holds_bases else []
+    own = [] if run.data.tags["pool_key"] in kept else store.files(run.info.artifact_uri)
     return [
         *(path for path in own if path in (OOF, CARD, FITS)),
         *(path for path in bases if PurePosixPath(path).stem not in kept),

@@ -1,13 +1,13 @@
 """A stack's way into the registered model `NAME`, as champion or challenger, and back out."""
 
 import contextlib
+import functools
 import json
-import shlex
 import tempfile
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from mlflow.entities import LoggedModelOutput
+from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import Model
 
@@ -16,24 +16,17 @@ from stagewise.errors import StagewiseError
 from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.scorer import Scorer
+from stagewise.stacking.stack import Member
+from stagewise.tracking.aliases import UNDECIDED, Registration, give_alias
+from stagewise.tracking.descriptions import describe
 from stagewise.tracking.packaging import STATE_FILE, save_model
+from stagewise.tracking.pruning import runs_of_pool
 from stagewise.tracking.runs import Run
-from stagewise.tracking.store import Store, Unreadable, upsert
-from stagewise.tracking.versions import CHALLENGER, CHAMPION, aliased, find
+from stagewise.tracking.store import Store, Unreadable, every_page
+from stagewise.tracking.versions import find, uri_of
 
 _STATE = f"data/{STATE_FILE}"
-
-
-@dataclass(frozen=True)
-class Registration:
-    name: str
-    version: str
-    alias: str
-    why: str
-
-    def __str__(self) -> str:
-        promoting = f" To serve it as champion: stagewise promote {shlex.quote(self.name)}" * (self.alias != CHAMPION)
-        return f"Version {self.version} of {self.name} is the {self.alias}: {self.why}.{promoting}"
+_REGISTERED_NAME = "registered_name"
 
 
 def check_same_question(store: Store, recipe: Recipe) -> None:
@@ -46,25 +39,32 @@ def check_same_question(store: Store, recipe: Recipe) -> None:
         )
 
 
-def register(run: Run, name: str, scorer: Scorer, supersedes: str | None = None) -> Registration:
-    """Register a version. It is champion if it is the first, beats it under its pool key, or `supersedes` it."""
-    store, model_id = run.store, _log_model(run, name, scorer)
-    keys = [each.pool_key for each in scorer.predictors]
-    key = keys[0] if len(keys) == 1 else fingerprint(keys)
-    tags = {"pool_key": key, "cv_auc": repr(scorer.cv_auc), "question": _question(scorer.recipe)}
+def register(run: Run, name: str, scorer: Scorer, refreshes: str | None = None) -> Registration:
+    """Register a version that describes itself, and give it its alias. `refreshes` names the version it came from."""
+    store, scorer = run.store, _with_run_ids(run.store, name, scorer)
+    model_id, keys = _log_model(run, name, scorer), [each.pool_key for each in scorer.predictors]
+    tags = {
+        "pool_key": keys[0] if len(keys) == 1 else fingerprint(keys),
+        "cv_auc": repr(scorer.cv_auc),
+        "question": _question(scorer.recipe),
+    }
     simulated = " It was trained on simulated data." if scorer.recipe.simulated else ""
     store.ensure_model(name, f"A Stagewise stack that returns each person's risk.{simulated}")
-    version = store.client.create_model_version(name, f"models:/{model_id}", run.id, tags, model_id=model_id)
-    alias, why = _alias_earned(store, version, supersedes)
-    upsert(store.client.set_registered_model_alias, name, alias, version.version)
-    return Registration(name, str(version.version), alias, why)
+    version = store.client.create_model_version(
+        name, f"models:/{model_id}", run.id, tags | UNDECIDED, description=describe(run, scorer), model_id=model_id
+    )
+    registered_as = json.dumps([{"name": name, "version": version.version}])
+    store.client.set_logged_model_tags(model_id, {"mlflow.modelVersions": registered_as})
+    return give_alias(store, version, refreshes, functools.partial(_is_damaged, store))
 
 
 def load(store: Store, reference: str | ModelVersion) -> Scorer:
     """The model behind a name, a version or any of MLflow's model URIs."""
     if isinstance(reference, str) and not is_location(reference):
         reference = find(store, reference)
-    uri = reference if isinstance(reference, str) else _uri(reference)
+    uri = reference if isinstance(reference, str) else uri_of(reference)
+    if uri.startswith("models:/") and is_location(uri):  # MLflow cannot fetch a single file by a logged model's id
+        uri = store.client.get_logged_model(uri.removeprefix("models:/")).artifact_location
     return storage.loads(store.read(uri, _STATE), f"{_STATE} of the model {uri}")
 
 
@@ -75,42 +75,61 @@ def is_location(reference: str) -> bool:
     return ":/" in reference or Path(reference, "MLmodel").is_file()
 
 
+def logged_models(store: Store, name: str) -> list[LoggedModel]:
+    """All that were made for this name, registered or not."""
+    found = every_page(store.client.search_logged_models, store.experiment_ids(), f"name = '{_logged_name(name)}'")
+    return [each for each in found if each.tags.get(_REGISTERED_NAME, each.name) == name and _is_ours(store, each)]
+
+
+def _is_ours(store: Store, model: LoggedModel) -> bool:
+    run = store.run(model.source_run_id)
+    return _REGISTERED_NAME in model.tags or (run is not None and run.data.tags.get("kind") == "pipeline")
+
+
+def _logged_name(name: str) -> str:
+    """A registered model's name may hold a dot, and a logged model's may not."""
+    return name.replace(".", "_")
+
+
+def _with_run_ids(store: Store, name: str, scorer: Scorer) -> Scorer:
+    """A stack of format 1 does not know its members' runs. Their names and scores find them."""
+    if all(member.card.run_id for each in scorer.predictors for member in each.stack.members.values()):
+        return scorer
+    runs = [run for run in runs_of_pool(store, name) if run.data.tags["kind"] == "model"]
+    ids = {(run.data.params.get("family"), run.data.metrics.get("cv_auc")): run.info.run_id for run in runs}
+    by_name = {(run.info.run_name, run.data.metrics.get("cv_auc")): run.info.run_id for run in runs}
+
+    def linked(member: Member) -> Member:
+        card = member.card
+        run_id = card.run_id or by_name.get((card.name, card.cv_auc)) or ids.get((card.family, card.cv_auc))
+        return replace(member, card=replace(card, run_id=run_id))
+
+    predictors = (
+        replace(each, stack=replace(each.stack, members={id_: linked(m) for id_, m in each.stack.members.items()}))
+        for each in scorer.predictors
+    )
+    return replace(scorer, predictors=tuple(predictors))
+
+
 def _log_model(run: Run, name: str, scorer: Scorer) -> str:
-    client = run.store.client
-    logged = client.create_logged_model(run.experiment_id, name, run.id)
+    client, cutoffs = run.store.client, [str(each.cutoff) for each in scorer.predictors if each.cutoff is not None]
+    params = {"served_model": scorer.predictors[0].card.name} | ({"cutoffs": ", ".join(cutoffs)} if cutoffs else {})
+    logged = client.create_logged_model(run.experiment_id, _logged_name(name), run.id, {_REGISTERED_NAME: name}, params)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         save_model(scorer, path, Model(logged.artifact_location, run.id, model_id=logged.model_id))
         client.log_model_artifacts(logged.model_id, str(path))
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
+    own = client.get_run(run.id).data.metrics
+    run.log({key: value for key, value in own.items() if key.endswith("_auc")}, model_id=logged.model_id)
     return logged.model_id
-
-
-def _alias_earned(store: Store, new: ModelVersion, supersedes: str | None) -> tuple[str, str]:
-    """The alias, and why."""
-    champion = aliased(store, new.name, CHAMPION)
-    if champion is None:
-        return CHAMPION, "it is the first" if str(new.version) == "1" else "there was none"
-    if str(champion.version) == supersedes:
-        return CHAMPION, f"it is version {supersedes} with the new statistics"
-    if champion.tags.get("pool_key") != new.tags["pool_key"]:
-        return CHALLENGER, f"the champion, version {champion.version}, learned from other data or features"
-    if float(new.tags["cv_auc"]) > (to_beat := float(champion.tags["cv_auc"])):
-        return CHAMPION, f"it beats version {champion.version}, whose CV AUC is {to_beat:.4f}"
-    if _is_damaged(store, champion):
-        return CHAMPION, f"the file of version {champion.version} is damaged"
-    return CHALLENGER, f"it does not beat the champion, version {champion.version} (CV AUC {to_beat:.4f})"
 
 
 def _is_damaged(store: Store, version: ModelVersion) -> bool:
     with contextlib.suppress(Unreadable):
-        return not storage.is_whole(store.read(_uri(version), _STATE))
+        return not storage.is_whole(store.read(uri_of(version), _STATE))
     return False
-
-
-def _uri(version: ModelVersion) -> str:
-    return f"models:/{version.name}/{version.version}"
 
 
 def _question(recipe: Recipe) -> str:

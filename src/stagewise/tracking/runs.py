@@ -14,15 +14,16 @@ from typing import Literal, Self
 
 import mlflow
 import psutil
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import DatasetInput, LoggedModelInput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from stagewise.tracking.store import Store, every_page, unless_it_exists, upsert
+from stagewise.errors import StagewiseError
+from stagewise.tracking.store import Store, every_page, unless, upsert, user_name, without_passwords
 
 Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
 
-PARENT = "mlflow.parentRunId"
+PARENT, NOTE = "mlflow.parentRunId", "mlflow.note.content"
 _PROCESS = "process"
 _LEADERBOARD_VIEW = {
     "selectedColumns": ["attributes.`Models`", "metrics.`cv_auc`", "tags.`kind`", "tags.`family`"],
@@ -53,18 +54,32 @@ class Run:
             return
         # The store may be what failed; the next command then closes the run.
         with contextlib.suppress(MlflowException, SQLAlchemyError):
-            self.store.client.set_terminated(self.id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+            if isinstance(error, KeyboardInterrupt):
+                self.store.client.set_terminated(self.id, "KILLED")
+            else:
+                self.fail(str(error) if isinstance(error, StagewiseError) else f"{type(error).__name__}: {error}")
 
     def child(self, kind: Kind, name: str, tags: Mapping[str, object] = {}, seconds_ago: float = 0) -> "Run":
         return _start(self.store, self.experiment_id, name, {PARENT: self.id, **_own_tags(kind), **tags}, seconds_ago)
 
-    def log(self, metrics: Mapping[str, float | None] = {}, params: Mapping[str, object] = {}, step: int = 0) -> None:
+    def log(
+        self,
+        metrics: Mapping[str, float | None] = {},
+        params: Mapping[str, object] = {},
+        step: int = 0,
+        model_id: str | None = None,
+    ) -> None:
+        """With `model_id`, the metrics show on that logged model too."""
+        known = {key: value for key, value in metrics.items() if value is not None}
         self.store.client.log_batch(
             self.id,
-            metrics=[Metric(key, value, _milliseconds(), step) for key, value in metrics.items() if value is not None],
+            metrics=[Metric(key, value, _milliseconds(), step, model_id) for key, value in known.items()],
             params=[Param(key, str(value)) for key, value in params.items() if value is not None],
             synchronous=True,
         )
+
+    def log_inputs(self, datasets: Sequence[DatasetInput], model_id: str | None = None) -> None:
+        self.store.client.log_inputs(self.id, datasets, [LoggedModelInput(model_id)] if model_id else None)
 
     def log_curve(self, key: str, values: Sequence[float]) -> None:
         points = [Metric(key, value, _milliseconds(), step) for step, value in enumerate(values, start=1)]
@@ -75,27 +90,26 @@ class Run:
             for name, content in files.items():
                 (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
-            self.store.folder(self.artifact_uri).log_artifacts(folder)
+            self.store.client.log_artifacts(self.id, folder)
 
     def tag(self, tags: Mapping[str, str]) -> None:
         self.store.client.log_batch(self.id, tags=[RunTag(key, value) for key, value in tags.items()], synchronous=True)
 
     def fail(self, reason: str) -> None:
-        self.tag({"mlflow.note.content": reason[:4000]})
+        self.tag({NOTE: without_passwords(reason)[:4000]})
         self.store.client.set_terminated(self.id, "FAILED")
 
     @property
     def link(self) -> str:
+        """MLflow's home page leads to traces. This is the table of runs, sorted by `cv_auc`."""
         view = "workflowType=machine_learning&viewStateShareKey=leaderboard"
         return f"{self.store.address}/#/experiments/{self.experiment_id}/runs?{view}"
 
 
 def top_run(store: Store, kind: Kind, experiment: str, name: str) -> Run:
     """A new top-level run, or the one that `mlflow run` has started for this command."""
-    if started := os.environ.pop("MLFLOW_RUN_ID", None):
-        info = store.client.get_run(started).info
-        run = Run(store, started, info.experiment_id, info.artifact_uri)
-        store.client.update_run(started, name=name)
+    if run := run_of_project(store):
+        store.client.update_run(run.id, name=name)
         run.tag(_own_tags(kind))
     else:
         experiment_id = _experiment(store, os.environ.get("MLFLOW_EXPERIMENT_NAME", experiment))
@@ -106,6 +120,17 @@ def top_run(store: Store, kind: Kind, experiment: str, name: str) -> Run:
     return run
 
 
+def run_of_project(store: Store) -> Run | None:
+    """The run that `mlflow run` has started for this command. Only the first caller gets it."""
+    started = os.environ.pop("MLFLOW_RUN_ID", None)
+    return existing_run(store, started) if started else None
+
+
+def existing_run(store: Store, run_id: str) -> Run:
+    info = store.client.get_run(run_id).info
+    return Run(store, run_id, info.experiment_id, info.artifact_uri)
+
+
 def is_in_progress(run: mlflow.entities.Run) -> bool:
     """A run on another machine is taken at its word, and so is the caller's own, which names no process."""
     host, pid, born = json.loads(run.data.tags.get(_PROCESS, "[null, 0, 0]"))
@@ -113,7 +138,8 @@ def is_in_progress(run: mlflow.entities.Run) -> bool:
 
 
 def _start(store: Store, experiment_id: str, name: str, tags: Mapping[str, object], seconds_ago: float = 0) -> Run:
-    texts = {key: str(value) for key, value in tags.items()}
+    who = {"mlflow.user": user_name(), "mlflow.source.name": "stagewise"}
+    texts = who | {key: str(value) for key, value in tags.items()}
     info = store.client.create_run(experiment_id, _milliseconds(seconds_ago), texts, name).info
     return Run(store, info.run_id, experiment_id, info.artifact_uri)
 
@@ -122,7 +148,7 @@ def _experiment(store: Store, name: str) -> str:
     """A deleted experiment keeps its name, and the user wanted it gone: so start one beside it."""
     for numbered in itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2))):
         if not store.client.get_experiment_by_name(numbered):
-            with unless_it_exists():
+            with unless("RESOURCE_ALREADY_EXISTS"):
                 store.client.create_experiment(numbered)
         experiment = store.client.get_experiment_by_name(numbered)
         if experiment and experiment.lifecycle_stage == "active":
@@ -138,6 +164,7 @@ def _close_dead_runs(store: Store, experiment_id: str) -> None:
             for model in client.search_logged_models([experiment_id], f"source_run_id = '{run.info.run_id}'"):
                 if model.status == "PENDING":
                     client.finalize_logged_model(model.model_id, "FAILED")
+            client.set_tag(run.info.run_id, NOTE, "Its process was killed, or ran out of memory.")
             client.set_terminated(run.info.run_id, "KILLED")
 
 

@@ -1,8 +1,12 @@
 """What `mlflow.pyfunc.load_model` and `mlflow models serve` run."""
 
-import functools
+import atexit
 import importlib
-from collections.abc import Mapping
+import numbers
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +15,31 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from stagewise import storage
+from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.names import name_key
 from stagewise.data.export import Export, request_columns
 from stagewise.errors import StagewiseError
 from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Scorer
+from stagewise.tracking.bundling import PACKAGE, bundle
 
 
 class ServedStack:
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
-        self._inputs = set(input_names(scorer))
-        self._by_spelling = {name_key(name): name for name in input_names(scorer)}
+    def __init__(self, state: bytes) -> None:
+        self._state = state
+        self.scorer = scorer = storage.loads(state, "The model's stack.zip")
+        scorer.warm_up()
+        self._columns = RequestColumns(scorer)
 
-    def predict(self, model_input: pd.DataFrame, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    def get_raw_model(self) -> bytes:
+        """For the evaluator, which runs on the installed Stagewise and not on this model's copy."""
+        return self._state
+
+    def predict(self, model_input: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """One answer for each row, in their order. A row that cannot be scored has no risk, and a `note`."""
         params = params or {}
         try:
-            self._refuse_lost_zeros(model_input)
-            rows = self._inputs_in(model_input)
+            rows = self._columns.of(model_input)
             export = Export.from_request(self.scorer.recipe, rows)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
             parts, skipped = self.scorer.score(export, as_of, int(params.get("reasons", 0)))
@@ -54,17 +64,23 @@ class ServedStack:
         order = [*(parts[0].people.keys.columns if parts else ()), *answer]
         return pd.DataFrame({name: (whole | partial)[name] for name in order})
 
-    def _refuse_lost_zeros(self, request: pd.DataFrame) -> None:
-        for name in self.scorer.padded_keys:
-            spellings = [sent for sent in request.columns if name_key(str(sent)) == name_key(name)]
-            if request[spellings].infer_objects().select_dtypes("number").notna().to_numpy().any():
-                raise StagewiseError(
-                    f"Column {name!r} arrived as numbers, so its ids have lost any leading zeros. "
-                    "Send them as text, and in CSV spell the column exactly so."
-                )
+
+class RequestColumns:
+    """The columns that a model reads, under its own names. As in a file, case and spaces do not matter."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._inputs = set(input_names(scorer))
+        self._by_spelling = {name_key(name): name for name in input_names(scorer)}
+
+    def of(self, request: Any) -> pd.DataFrame:
+        rows = self._inputs_in(_as_frame(request, self.scorer.recipe.logs))
+        padded = {name: width for name, width in self.scorer.padded_keys.items() if name in rows.columns}
+        return (
+            rows.assign(**{name: _with_zeros(rows[name], width) for name, width in padded.items()}) if padded else rows
+        )
 
     def _inputs_in(self, request: pd.DataFrame) -> pd.DataFrame:
-        """The columns that the model reads, under its own names. As in a file, case and spaces do not matter."""
         if self._inputs.issuperset(sent := request.columns.tolist()):
             return request
         places: dict[str, list[int]] = {}
@@ -86,25 +102,57 @@ def input_names(scorer: Scorer) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _load_pyfunc(path: str) -> ServedStack:
-    scorer: Scorer = storage.load(Path(path))
-    scorer.warm_up()
-    _receive_tables_whole()
-    return ServedStack(scorer)
+def _as_frame(request: Any, logs: Collection[str]) -> pd.DataFrame:
+    """MLflow makes a frame of CSV and of `dataframe_` JSON. Rows and columns in any other form come as they are."""
+
+    def plain(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value
+        return [plain(each) for each in value] if value.ndim else value.item()
+
+    if isinstance(request, pd.DataFrame):
+        return request
+    if isinstance(request, Mapping):
+        columns = {name: plain(values) for name, values in request.items()}
+        lists = [values for values in columns.values() if isinstance(values, list)]
+        if len(lists) == len(columns) and len(set(map(len, lists))) == 1:
+            return pd.DataFrame(columns)
+        request = [columns] if all(name in logs or not isinstance(columns[name], list) for name in columns) else None
+    if isinstance(request, list) and all(isinstance(row, Mapping) for row in request):
+        return pd.DataFrame([{name: plain(value) for name, value in row.items()} for row in request])
+    raise StagewiseError("Send a table: `dataframe_records`, `dataframe_split` or CSV.")
 
 
-@functools.cache
-def _receive_tables_whole() -> None:
-    """MLflow drops each column that is not spelt as in the signature, and has no setting for that.
+def _with_zeros(ids: pd.Series, width: int | None) -> pd.Series:
+    """MLflow reads the id 007 in a CSV request as 7. Where all ids have one width, that can be undone."""
 
-    Without a signature it would read the id 007 in a CSV request as 7. So the signature stays, and this skips that one
-    step, for this loader's models only.
-    """
-    pyfunc: Any = importlib.import_module("mlflow.pyfunc")  # the attribute of that name may be a lazy stand-in
-    validate = pyfunc._validate_prediction_input
+    def restored(value: object) -> object:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
+            return value
+        if width is None:
+            raise StagewiseError(
+                f"Column {ids.name!r} arrived as numbers, so its ids have lost any leading zeros. "
+                "Send them as text in JSON."
+            )
+        return str(text_of(value)).zfill(width)
 
-    def validate_others(data: Any, params: Any, input_schema: Any, params_schema: Any, flavor: Any = None) -> Any:
-        is_ours = flavor == __name__ and isinstance(data, pd.DataFrame)
-        return validate(data, params, None if is_ours else input_schema, params_schema, flavor)
+    return pd.Series([*map(restored, ids)], ids.index, object)
 
-    pyfunc._validate_prediction_input = validate_others
+
+def _load_pyfunc(path: str) -> Any:
+    model = Path(path).parents[1]
+    if (model / "code" / PACKAGE).is_dir():
+        return _loader_of_format_1(model / "code")(path)
+    return ServedStack(Path(path).read_bytes())
+
+
+def _loader_of_format_1(code: Path) -> Callable[[str], Any]:
+    """Its code has the package's own name, and MLflow has put it first on the path, where workers would find it."""
+    sys.path[:] = [each for each in sys.path if Path(each) != code]
+    folder = tempfile.mkdtemp(prefix="stagewise-model-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    package = bundle(code / PACKAGE, Path(folder))
+    sys.path.append(folder)
+    served = importlib.import_module(f"{package}.tracking.served")
+    served.__name__ = __name__  # by which it knows its own requests
+    return served._load_pyfunc

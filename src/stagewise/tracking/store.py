@@ -1,21 +1,24 @@
 """The MLflow store: its files and its registered models."""
 
 import contextlib
+import functools
+import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import mlflow
+import psutil
+from mlflow.artifacts import download_artifacts, list_artifacts
+from mlflow.entities import ViewType
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repo import ArtifactRepository
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 from stagewise.errors import StagewiseError, did_you_mean
-from stagewise.tracking.database import prepare_database
+from stagewise.tracking.database import prepare_database, sqlite_file
 
 
 class Unreadable(StagewiseError):
@@ -27,8 +30,15 @@ class Store:
 
     def __init__(self) -> None:
         self.uri = mlflow.get_tracking_uri()
-        prepare_database(self.uri)
-        self.client = mlflow.MlflowClient(self.uri)
+        # A new database takes a second to create, in which the command can read its data.
+        background = ThreadPoolExecutor(1)
+        self._prepared = background.submit(prepare_database, self.uri)
+        background.shutdown(wait=False)
+
+    @functools.cached_property
+    def client(self) -> mlflow.MlflowClient:
+        self._prepared.result()
+        return mlflow.MlflowClient(self.uri)
 
     @property
     def address(self) -> str:
@@ -36,19 +46,54 @@ class Store:
         is_server = self.uri.startswith(("http://", "https://"))
         return without_passwords(self.uri).rstrip("/") if is_server else "http://127.0.0.1:5000"
 
-    def folder(self, uri: str) -> ArtifactRepository:
-        return get_artifact_repository(uri, self.uri)
+    def check_will_do(self, name: str) -> None:
+        """Find out now what a shared store would otherwise refuse after the training."""
+        _refuse_unity_catalog()
+        if sqlite_file(self.uri):
+            return
+        try:
+            self.client.search_logged_models(["0"], max_results=1)
+        except MlflowException as error:
+            if error.error_code == "ENDPOINT_NOT_FOUND":
+                raise StagewiseError(
+                    f"The server at {self.address} is older than MLflow 3, or is not MLflow. "
+                    "Upgrade it, or correct MLFLOW_TRACKING_URI."
+                ) from error
+            if error.error_code not in ("PERMISSION_DENIED", "RESOURCE_DOES_NOT_EXIST"):  # of that one experiment
+                raise
+        with unless("RESOURCE_DOES_NOT_EXIST"):
+            self.client.update_registered_model(name, self.client.get_registered_model(name).description or "")
 
     def read(self, folder_uri: str, name: str) -> bytes:
+        self._prepared.result()
+        uri = f"{folder_uri.rstrip('/')}/{name}"
         try:
-            if isinstance(folder := self.folder(folder_uri), LocalArtifactRepository):
-                return Path(folder.artifact_dir, name).read_bytes()  # where it lies, with no copy
             with tempfile.TemporaryDirectory() as copies:
-                return Path(folder.download_artifacts(name, copies)).read_bytes()
+                is_local = uri.startswith(("/", "file:"))  # and is read where it lies
+                path = download_artifacts(uri, dst_path=None if is_local else copies, tracking_uri=self.uri)
+                return Path(path).read_bytes()
         except (MlflowException, OSError) as error:
-            raise Unreadable(without_passwords(f"{folder_uri}/{name} cannot be read: {error}")) from error
+            raise Unreadable(without_passwords(f"{uri} cannot be read: {error}")) from error
+
+    def files(self, folder_uri: str) -> list[str]:
+        """The names of what a folder holds."""
+        return [each.path.rpartition("/")[2] for each in list_artifacts(folder_uri, tracking_uri=self.uri)]
+
+    def delete(self, folder_uri: str, path: str) -> None:
+        # MLflow has no call of its own for this, only the interface that its storage plugins implement.
+        mlflow.artifacts.get_artifact_repository(folder_uri, tracking_uri=self.uri).delete_artifacts(path)
+
+    def experiment_ids(self) -> list[str]:
+        return [each.experiment_id for each in every_page(self.client.search_experiments, ViewType.ALL)]
+
+    def run(self, run_id: str | None) -> mlflow.entities.Run | None:
+        """None if it is gone, or not this user's to see."""
+        with unless("RESOURCE_DOES_NOT_EXIST", "PERMISSION_DENIED"):
+            return self.client.get_run(run_id) if run_id else None
+        return None
 
     def model(self, name: str) -> RegisteredModel:
+        _refuse_unity_catalog()
         if "'" not in name and (found := self.client.search_registered_models(f"name = '{name}'")):
             return found[0]
         known = [each.name for each in self.client.search_registered_models(max_results=1000)]
@@ -58,7 +103,7 @@ class Store:
         )
 
     def ensure_model(self, name: str, description: str) -> None:
-        with unless_it_exists():
+        with unless("RESOURCE_ALREADY_EXISTS"):
             self.client.create_registered_model(name, description=description)
 
     def versions(self, name: str, *conditions: str) -> list[ModelVersion]:
@@ -78,11 +123,12 @@ def upsert(setter: Callable[..., None], *arguments: str) -> None:
 
 
 @contextlib.contextmanager
-def unless_it_exists() -> Iterator[None]:
+def unless(*error_codes: str) -> Iterator[None]:
+    """Passes over these refusals of MLflow."""
     try:
         yield
     except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+        if error.error_code not in error_codes:
             raise
 
 
@@ -95,3 +141,16 @@ def every_page(search: Callable[..., Any], *arguments: Any) -> list[Any]:
 
 def without_passwords(text: str) -> str:
     return re.sub(r"://[^/\s]*@", "://", text)
+
+
+def user_name() -> str:
+    return os.environ.get("MLFLOW_TRACKING_USERNAME") or psutil.Process().username()
+
+
+def _refuse_unity_catalog() -> None:
+    if mlflow.get_registry_uri().startswith(("databricks-uc", "uc:")):
+        raise StagewiseError(
+            "The model registry is Unity Catalog, which cannot hold the pool: it takes only whole models with a "
+            "signature. Train against an MLflow server or a local store; check MLFLOW_TRACKING_URI and "
+            "MLFLOW_REGISTRY_URI."
+        )

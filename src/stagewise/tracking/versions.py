@@ -1,5 +1,7 @@
 """Which version of a registered model a name means."""
 
+import re
+
 from mlflow.entities.model_registry import ModelVersion
 
 from stagewise.errors import StagewiseError
@@ -27,11 +29,11 @@ def aliased(store: Store, name: str, alias: str) -> ModelVersion | None:
     return None if version is None else store.client.get_model_version(name, str(version))
 
 
-def promote(store: Store, name: str, version: str | None) -> tuple[str, str | None]:
-    """Make a version champion, by default the challenger. Returns it and the champion before it."""
-    challenger, champion = aliased(store, name, CHALLENGER), aliased(store, name, CHAMPION)
-    chosen = find(store, f"{name}/{version}" if version else f"{name}@{CHALLENGER if challenger else CHAMPION}")
-    store.client.set_registered_model_alias(name, CHAMPION, chosen.version)
-    if challenger and challenger.version == chosen.version:
-        store.client.delete_registered_model_alias(name, CHALLENGER)
-    return str(chosen.version), str(champion.version) if champion else None
+def model_id_of(version: ModelVersion) -> str | None:
+    """Of its logged model. The registry does not keep the id, but the version's source names it."""
+    found = re.fullmatch(r"models:/(m-\w+)", str(version.source))
+    return found[1] if found else None
+
+
+def uri_of(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"

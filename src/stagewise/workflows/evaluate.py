@@ -2,21 +2,17 @@
 
 import logging
 
-import numpy as np
-import polars as pl
-
-from stagewise.data.dataset import Cutoff
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
-from stagewise.evaluation import metrics
-from stagewise.evaluation.audit import audit
 from stagewise.evaluation.flagging import Capacity
-from stagewise.report.content import Evaluation
-from stagewise.stacking.scorer import Predictor, Scorer
+from stagewise.evaluation.metrics import Estimate
+from stagewise.hashing import fingerprint
+from stagewise.stacking.assessment import Evaluation, NewRows
+from stagewise.stacking.scorer import Scorer
 from stagewise.tracking import registry, versions
+from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.runs import top_run
-from stagewise.tracking.store import Store
 from stagewise.workflows.sources import Data
 
 logger = logging.getLogger(__name__)
@@ -26,76 +22,35 @@ def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluat
     """One result for each of the model's cutoffs."""
     capacity = Capacity.parse(top) if top else None
     with opened_store() as store:
-        scorer, challenger = registry.load(store, reference), _challenger(store, reference)
+        version = None if registry.is_location(reference) else versions.find(store, reference)
+        is_bare_name = version is not None and version.name == reference  # which asks for the comparison
+        rival = versions.aliased(store, reference, versions.CHALLENGER) if is_bare_name else None
+        scorer, challenger = registry.load(store, version or reference), rival and registry.load(store, rival)
+        title = f"{version.name} version {version.version}" if version else reference
+        model_id = versions.model_id_of(version) if version else None
         export = Export.open(scorer.recipe, data)
-        with top_run(store, "evaluation", scorer.recipe.name, f"evaluate {reference}") as run:
-            run.log(params={"evaluated_model": reference})
+        logger.info("Evaluating %s%s.", title, f", beside the challenger, version {rival.version}" if rival else "")
+        with top_run(store, "evaluation", scorer.recipe.name, f"evaluate {title}") as run:
+            numbers = {"evaluated_version": version and version.version, "challenger_version": rival and rival.version}
+            run.log(params={"evaluated_model": reference} | numbers)
             results = []
             for step, predictor in enumerate(scorer.predictors):
-                rows, groups = _new_rows(predictor, export, "the model")
-                gain = _gain_of(challenger, data, predictor.cutoff, rows) if challenger else None
-                results.append(_measure(predictor.cutoff, rows, groups, capacity, gain))
-                run.log(_metrics(results[-1]), step=step)
+                rows = NewRows.scored_by(predictor, people := export.labelled(predictor.cutoff))
+                if step == 0:
+                    content = fingerprint(people.labels, people.keys.write_csv())
+                    run.log_inputs([dataset_input("evaluation", data, content, len(people), people.period)], model_id)
+                results.append(rows.evaluate(capacity, _gain_of(challenger, data, rows) if challenger else None))
+                run.log(results[-1].as_metrics, step=step, model_id=model_id)
         return results
 
 
-def _new_rows(predictor: Predictor, export: Export, whose: str) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """The scores and labels of the rows that the model was not trained on, and their audited columns."""
-    people = export.labelled(predictor.cutoff)
-    scored = predictor.score(people)
-    new = ~predictor.training_rows.among(scored.features)
-    if not new.any():
-        raise StagewiseError(f"These are the rows that {whose} was trained on. Evaluate on newly labelled data.")
-    if not new.all():
-        logger.warning("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
-    persons = np.arange(len(people)) if people.persons is None else people.persons
-    rows = scored.table.with_columns(label=people.labels, person=persons, position=people.position, day=people.last_day)
-    return rows.filter(new), None if people.audit is None else people.audit.filter(new)
-
-
-def _measure(
-    cutoff: Cutoff, rows: pl.DataFrame, groups: pl.DataFrame | None, top: Capacity | None, gain: metrics.Estimate | None
-) -> Evaluation:
-    labels, risk, persons = (rows[name].to_numpy() for name in ("label", "risk", "person"))
-    flagged = top.flag(risk, persons) if top else rows["at_risk"].to_numpy()
-    precision, recall = metrics.precision_recall(labels, flagged)
-    measures = {
-        "average_precision": metrics.average_precision(labels, risk),
-        "brier_score": metrics.brier(labels, risk),
-        "calibration_error": metrics.calibration_error(labels, risk),
-        "flagged": int(flagged.sum()),
-        "precision": precision,
-        "recall": recall,
-    }
-    audited = [] if groups is None else audit(groups, labels, risk, flagged, persons)
-    return Evaluation(cutoff, rows.height, metrics.auc_estimate(labels, risk, persons), measures, audited, gain)
-
-
-def _challenger(store: Store, reference: str) -> Scorer | None:
-    """Only a bare name asks for the comparison."""
-    if registry.is_location(reference) or {"@", "/"} & set(reference):
-        return None
-    version = versions.aliased(store, reference, versions.CHALLENGER)
-    return registry.load(store, version) if version else None
-
-
-def _gain_of(challenger: Scorer, data: Data, cutoff: Cutoff, ours: pl.DataFrame) -> metrics.Estimate | None:
-    """On the rows that are new to both."""
-    rivals = [each for each in challenger.predictors if each.cutoff == cutoff or challenger.recipe.dated]
+def _gain_of(challenger: Scorer, data: Data, ours: NewRows) -> Estimate | None:
+    rivals = [each for each in challenger.predictors if each.cutoff == ours.cutoff or challenger.recipe.dated]
     try:
         if not rivals:
-            raise StagewiseError(f"It has no cutoff {cutoff}.")
-        theirs, _ = _new_rows(rivals[0], Export.open(challenger.recipe, data), "the challenger")
-        both = ours.join(theirs, on=["position", "day"], nulls_equal=True)
-        return metrics.auc_gain(*(both[name].to_numpy() for name in ("label", "risk_right", "risk", "person")))
+            raise StagewiseError(f"It has no cutoff {ours.cutoff}.")
+        people = Export.open(challenger.recipe, data).labelled(rivals[0].cutoff)
+        return ours.gain_of(NewRows.scored_by(rivals[0], people, "the challenger"))
     except StagewiseError as error:
         logger.warning("The challenger is not compared. %s", error)
         return None
-
-
-def _metrics(result: Evaluation) -> dict[str, float]:
-    estimates = {"test_auc": result.auc} | ({"challenger_gain": gain} if (gain := result.challenger_gain) else {})
-    logged = dict(result.measures)
-    for name, estimate in estimates.items():
-        logged |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-    return logged

@@ -21,8 +21,9 @@ from stagewise.stacking.cross_fitting import Success
 from stagewise.stacking.fitting import Fit
 from stagewise.stacking.inputs import Preparation, wanted_columns
 from stagewise.stacking.plan import ModelSpec
+from stagewise.tracking.datasets import datasets_of
 from stagewise.tracking.opening import opened_store
-from stagewise.tracking.pool import Pool, latest_pools
+from stagewise.tracking.pool import Pool, latest_pools, latest_training
 from stagewise.tracking.runs import top_run
 from stagewise.tracking.store import Store
 from stagewise.workflows.outcome import Trained, publish
@@ -80,9 +81,10 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
         packed = tuple(map(storage.dumps, fits))
         success = Success(Trial(spec, 0, (0,), False), Candidate(card, risk), packed, {0: risk}, Economy(), [], None)
         with top_run(store, "pipeline", name, f"add {title} to {name}") as run:
+            run.log_inputs(datasets_of(latest_training(store, name)))
             with run.child("stage", "stage 0: a model from elsewhere", {"stage": 0} | pool.tags) as stage:
                 pool.add(stage, success)
-                pool.summarise(stage, success.candidate)
+                pool.summarise(stage, card.id)
             stacker = Stacker(run, pool)
             return publish(run, name, pool, [stacker.assemble(*stacker.blend())])
 

@@ -8,12 +8,14 @@ from stagewise.hashing import fingerprint
 from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking import registry, versions
+from stagewise.tracking.aliases import Registration
+from stagewise.tracking.datasets import dataset_input, datasets_of
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.runs import top_run
 from stagewise.workflows.sources import Data
 
 
-def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Registration | None:
+def refresh(reference: str, data: Data, as_of: str | None = None) -> Registration | None:
     """None if the model has these statistics already. Scores in the cohorts that it was trained on never change."""
     day = parse_day(as_of) if as_of else None
     with opened_store() as store:
@@ -27,9 +29,14 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> registry.Re
         if all(new is old for new, old in zip(predictors, scorer.predictors, strict=True)):
             return None
         with top_run(store, "pipeline", version.name, f"refresh {version.name}") as run:
-            run.log({"cv_auc": scorer.cv_auc}, {"refreshed_version": version.version})
+            mean = scorer.cv_auc if len(predictors) > 1 else None
+            run.log({"cv_auc": predictors[0].card.cv_auc, "mean_cv_auc": mean}, {"refreshed_version": version.version})
+            statistics = fingerprint([each.pool_key for each in predictors])
+            rows = sum(len(people) for _, people in reached)
+            new = dataset_input("refresh", data, statistics, rows, reached[0][1].period)
+            run.log_inputs([*datasets_of(store.run(version.run_id)), new])
             refreshed = replace(scorer, predictors=tuple(predictors))
-            return registry.register(run, version.name, refreshed, supersedes=str(version.version))
+            return registry.register(run, version.name, refreshed, refreshes=str(version.version))
 
 
 def _with_cohorts_of(people: Dataset, predictor: Predictor) -> Predictor:

@@ -15,6 +15,7 @@ from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.scorer import Predictor
+from stagewise.tracking.forgetting import REPORT
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.runs import Run
 from stagewise.version import __version__
@@ -60,4 +61,4 @@ def log_report(
         simulated=recipe.simulated,
     )
     plots = {"cv_against_held_out.svg": cv_against_held_out(models).svg()} if served.test_auc else {}
-    run.log_files({"report.html": render_report(report), **plots})
+    run.log_files({REPORT: render_report(report), **plots})

@@ -84,7 +84,8 @@ class Stacker:
 
     def assemble(self, served: Candidate, for_new_cohorts: Candidate) -> Predictor:
         basis = self.pool.basis
-        cards = lineage([served.card, for_new_cohorts.card], {c.card.id: c.card for c in self.pool.candidates()})
+        pooled = {each.card.id: each.card for each in self.pool.candidates()}
+        cards = lineage([pooled[served.card.id], pooled[for_new_cohorts.card.id]], pooled)
         members = {card.id: Member(card, self.pool.fits(card)) for card in cards}
         if not basis.split.test.any():  # or the test AUC would not be that of the stack that is served
             members = thinned(members, [served.card, for_new_cohorts.card])
@@ -119,7 +120,7 @@ class Stacker:
 
         def propose() -> Proposal | None:
             while (proposal := search.propose()) and (known := already_fitted(proposal, pool)):
-                logger.info("%.4f  %s (from the pool)", known.card.cv_auc, proposal.trial.spec.name)
+                logger.info("%.4f  %s (from the pool)", known.card.cv_auc, known.card.name)
                 search.record(proposal.trial, known)
             return proposal
 
@@ -141,7 +142,7 @@ class Stacker:
             if not search.winners:
                 raise StagewiseError(f"No model of stage {stage} could be fitted. {' '.join(failures[:1])}")
             run.log(params={"models": len(search.winners)})
-            self.pool.summarise(run, max(search.winners, key=lambda each: each.card.cv_auc))
+            self.pool.summarise(run, max(search.winners, key=lambda each: each.card.cv_auc).card.id)
         return search.winners
 
     def _beats(self, blend: Candidate, best_earlier: Candidate) -> bool:

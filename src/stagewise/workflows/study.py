@@ -18,6 +18,7 @@ from stagewise.stacking.candidate import Candidate
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.plan import Plan
 from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool
 from stagewise.tracking.runs import Run, top_run
@@ -39,12 +40,16 @@ def study(recipe: Recipe, plan: Plan, sources: Sources, seeds: int, cluster: str
     results: dict[str, list[SeedResult]] = defaultdict(list)
     with (
         start_workers(plan, cluster) as workers,
-        opened_export(recipe, sources.training) as export,
         opened_store() as store,
+        opened_export(recipe, sources.training) as export,
     ):
-        _, basis, problem = prepare_cutoff(export, plan, only_cutoff(export), sources)
+        store.check_will_do(recipe.name + "-study-pool")
+        people, basis, problem = prepare_cutoff(export, plan, only_cutoff(export), sources)
         workers.share(problem)
         with top_run(store, "study", recipe.name, f"study {recipe.name}") as run, threadpool_limits(1):
+            run.log_inputs(
+                [dataset_input("training", sources.training, basis.data_fingerprint, len(people), people.period)]
+            )
             for seed in range(plan.seed, plan.seed + seeds):
                 with run.child("seed", f"seed {seed}") as seed_run:
                     pools: dict[str, Pool] = {}
@@ -57,7 +62,7 @@ def study(recipe: Recipe, plan: Plan, sources: Sources, seeds: int, cluster: str
                         )
                         results[name].append(result)
                         if name == next(iter(plans)):
-                            pools[key].summarise(seed_run, top)
+                            pools[key].summarise(seed_run, top.card.id)
                     seed_run.log(params={"seed": seed})
             aucs, correlations = auc_table(results, test_to_train=1 / 2), correlation_table(results)
             run.log(params={"configurations": len(plans), "splits": seeds})

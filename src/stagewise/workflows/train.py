@@ -1,9 +1,11 @@
 """`stagewise train`: raw data in, a tracked and registered stack out."""
 
+import contextlib
 import json
 import logging
 import platform
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 from threadpoolctl import threadpool_limits
@@ -21,12 +23,12 @@ from stagewise.stacking.forward import estimate_next_term, has_next_term
 from stagewise.stacking.plan import Plan
 from stagewise.stacking.scorer import Predictor
 from stagewise.stacking.workers import Workers, start_workers
+from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
-from stagewise.tracking.packaging import library_versions
-from stagewise.tracking.pool import Pool, remember_bases
+from stagewise.tracking.pool import Pool, remember_training
 from stagewise.tracking.registry import check_same_question
 from stagewise.tracking.runs import Run, top_run
-from stagewise.version import __version__
+from stagewise.version import __version__, library_versions
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report
 from stagewise.workflows.sources import Data, opened_export
@@ -63,22 +65,21 @@ def train(
     """Fit a stack for each cutoff and register them as one model, within the plan's budget from `started`."""
     _check_sources(sources, plan)
     budget = Budget.of(plan.budget, started)
-    with (
-        start_workers(plan, cluster) as workers,
-        opened_export(recipe, sources.training) as export,
-        opened_store() as store,
-    ):
+    with start_workers(plan, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
+        store.check_will_do(recipe.name)
+        export = files.enter_context(opened_export(recipe, sources.training))
         recipe, cutoffs = export.resolved(), export.cutoffs()
         check_same_question(store, recipe)
         simulated = " (simulated data)" if recipe.simulated else ""
         with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
-            predictors, bases = [], []
+            predictors = []
             for place, cutoff in enumerate(cutoffs):
                 people, basis, problem = prepare_cutoff(export, plan, cutoff, sources)
                 pool = Pool.create(run, recipe.name, basis)
-                bases.append(pool.basis_uri)
                 # Until every cutoff has its pool, there is nothing whole for `stagewise blend` to take up.
-                remember_bases(store, recipe.name, bases if len(bases) == len(cutoffs) else [])
+                remember_training(store, recipe.name, run.id if place == len(cutoffs) - 1 else None)
+                if place == 0:
+                    _log_provenance(run, plan, basis, people, sources)
                 stacker = Stacker(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
                 share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
                 looks_ahead = place == 0 and has_next_term(people, basis.split)
@@ -86,7 +87,6 @@ def train(
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
-                    _log_provenance(run, plan, basis)
             log_report(run, first.people, first.problem, first.pool, predictors, first.next_term)
             return publish(run, recipe.name, first.pool, predictors, first.next_term)
 
@@ -141,9 +141,11 @@ def _seconds_to_publish(problem: Problem) -> float:
     return 1.0 + 2e-6 * len(problem.labels)
 
 
-def _log_provenance(run: Run, plan: Plan, basis: Basis) -> None:
-    versions = {"python": platform.python_version(), "stagewise": __version__} | library_versions(_LIBRARIES)
-    resolved = basis.recipe | plan.model_dump(mode="json", exclude_defaults=True, exclude={"study"})
+def _log_provenance(run: Run, plan: Plan, basis: Basis, people: Dataset, sources: Sources) -> None:
+    versions = {"python": platform.python_version(), "stagewise": __version__} | library_versions(*_LIBRARIES)
+    # Every key of the plan, or the default preset would fill it in when the file is trained again.
+    brief = plan.model_dump(mode="json", exclude_defaults=True, include={"models", "stages"})
+    resolved = _without_blanks(basis.recipe) | plan.model_dump(mode="json", exclude={"study"}) | brief
     run.log_files(
         {
             "recipe.yaml": yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True),
@@ -153,7 +155,24 @@ def _log_provenance(run: Run, plan: Plan, basis: Basis) -> None:
     # `mlflow run` has logged its own parameters on this run, and a parameter cannot be logged twice.
     facts = {
         "data_fingerprint": basis.data_fingerprint,
-        "rows": len(basis.labels),
+        "rows": len(people),
         "fold_count": basis.split.fold_count,
     }
     run.log(params=facts | {"budget_seconds": plan.budget, "simulated_data": basis.recipe.get("simulated")})
+    tested = len(basis.labels) - len(people)
+    inputs = [dataset_input("training", sources.training, basis.data_fingerprint, len(people), people.period)]
+    inputs += [dataset_input("test", sources.test, basis.data_fingerprint, tested)] if tested else []
+    run.log_inputs(inputs)
+
+
+def _without_blanks(recipe: Any) -> Any:
+    """For a reader. An empty list of identifiers is no blank: it says that there are none."""
+    if isinstance(recipe, list):
+        return [_without_blanks(each) for each in recipe]
+    if not isinstance(recipe, dict):
+        return recipe
+    return {
+        key: _without_blanks(value)
+        for key, value in recipe.items()
+        if value not in (None, [], {}) or key == "identifiers"
+    }

@@ -62,11 +62,17 @@ def labelled_rows(timeline: Timeline, files: Files, cutoff: Cutoff) -> Dataset:
 
 
 def rows_to_score(
-    timeline: Timeline, cutoffs: Sequence[int | datetime.date], reached: Floats | None, from_files: bool
+    timeline: Timeline,
+    cutoffs: Sequence[int | datetime.date],
+    reached: Floats | None,
+    from_files: bool,
+    among: Mask | None = None,
 ) -> Scoring:
     recipe, roster = timeline.recipe, timeline.roster
+    among = np.ones(len(roster), bool) if among is None else among
     if reached is None:
-        return Scoring([(0, table_dataset(recipe, roster, np.arange(len(roster))))], {})
+        return Scoring([(0, table_dataset(recipe, roster, np.flatnonzero(among)))], {})
+    reached = np.where(among, reached, np.nan)
     # A model with dated cutoffs scores the present. Any other scores a fixed day of the course.
     day, chosen = np.full(len(roster), np.nan), np.full(len(roster), -1)
     for index in sorted(range(len(cutoffs)), key=cutoffs.__getitem__):

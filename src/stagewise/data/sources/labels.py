@@ -72,6 +72,18 @@ def from_column(values: pl.Series, label: Label) -> Floats:
     return np.where(np.isnan(marks), np.nan, marks < label.below)
 
 
+def from_targets(values: pl.Series, label: Label) -> Floats:
+    """Values of the label's own column, or plain 0 and 1, where 1 is at risk."""
+    classes = set(map(_canonical, encode(values).levels))
+    if classes <= {"0", "1"} and not classes & set(map(_canonical, label.positive)):
+        return _is_any(values, ["1"])
+    if not label.column:
+        raise StagewiseError(f"The targets must be 1 for {meaning(label)}, and otherwise 0.")
+    if label.positive:
+        positive_classes(values, label.positive)  # which refuses a column of other values
+    return from_column(values, label)
+
+
 def meaning(label: Label) -> str:
     """
     >>> meaning(Label(column="result", positive=["Fail", "Withdrawn"]))

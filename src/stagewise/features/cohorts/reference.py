@@ -12,7 +12,7 @@ from stagewise.data.threads import in_threads
 from stagewise.errors import StagewiseError
 from stagewise.features.cohorts.membership import Cohorts, earliest_rows
 from stagewise.features.cohorts.norms import Norms
-from stagewise.features.cohorts.standing import Standing, labels_from
+from stagewise.features.cohorts.standing import Standing, labels_from, making
 from stagewise.features.logs.digest import Digest, filed
 from stagewise.features.logs.feature import Feature, Form, Topic, describe, row_blocks, stack
 from stagewise.features.matrix import Column, Matrix
@@ -53,12 +53,11 @@ class Reference:
         return cls(cohorts, norms, standing, typical), Matrix(values, columns)
 
     def compare(self, measured: Measured, index: Ints, columns: Sequence[Column]) -> Floats:
-        features = _gather(measured, self.cohorts, self.norms, index)
-        labels = [column.label for column in measured.attributes.columns] + labels_from(features)
-        if labels != [column.label for column in columns]:
+        trained = [column.label for column in columns[len(measured.attributes.columns) :]]
+        features = making(set(trained), _gather(measured, self.cohorts, self.norms, index))
+        if labels_from(features) != trained:
             raise StagewiseError(
-                "This model was trained on other features than this version of Stagewise makes. "
-                "Train it again, or score with the version that trained it."
+                "This model's features cannot be made. That is a fault in Stagewise: please report it."
             )
         features = list(self.standing.compare(features, index))
         values = _assemble(measured.attributes, features)

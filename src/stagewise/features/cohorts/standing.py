@@ -1,6 +1,6 @@
 """Where a person stands in their cohort: ranks, and distances from its mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -66,6 +66,15 @@ def labels_from(features: Sequence[Feature]) -> list[str]:
         *(each.label for each in features if each.form is not Form.STANDARDISED),
         *(_RANK.format(each.label) for each in _in(Form.RANKED, features)),
         *(_DISTANCE.format(each.label) for each in _in(Form.STANDARDISED, features)),
+    ]
+
+
+def making(labels: Collection[str], features: Sequence[Feature]) -> list[Feature]:
+    """The features behind these columns. A model does not know of those that a later release added."""
+    return [
+        each
+        for each in features
+        if (_DISTANCE.format(each.label) if each.form is Form.STANDARDISED else each.label) in labels
     ]
 
 

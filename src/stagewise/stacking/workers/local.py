@@ -7,7 +7,6 @@ import queue
 import re
 import shutil
 import signal
-import sys
 import tempfile
 import threading
 import time
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from stagewise.stacking.fitting import Problem, load_library
 from stagewise.stacking.plan import ModelSpec
@@ -117,8 +116,6 @@ def _follow_parent(parent: int, folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
-    # Or loky would take the mapped data for a leak, and replace any worker that has grown by 300 MB.
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

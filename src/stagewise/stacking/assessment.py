@@ -1,0 +1,81 @@
+"""How a stack does on labelled rows that it was not trained on."""
+
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.errors import StagewiseError
+from stagewise.evaluation import metrics
+from stagewise.evaluation.audit import Group, audit
+from stagewise.evaluation.flagging import Capacity
+from stagewise.stacking.scorer import Predictor
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's results at one cutoff."""
+
+    cutoff: Cutoff
+    rows: int
+    auc: metrics.Estimate
+    measures: dict[str, float]
+    groups: list[Group]
+    challenger_gain: metrics.Estimate | None = None
+
+    @property
+    def as_metrics(self) -> dict[str, float]:
+        gain = self.challenger_gain
+        logged = self.measures | {"roc_auc": self.auc.value, "example_count": self.rows}  # MLflow's own names
+        for name, estimate in ({"test_auc": self.auc} | ({"challenger_gain": gain} if gain else {})).items():
+            logged |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+        return logged
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """The scores and labels of the rows that a model was not trained on."""
+
+    cutoff: Cutoff
+    table: pl.DataFrame
+    audited: pl.DataFrame | None
+
+    @classmethod
+    def scored_by(cls, predictor: Predictor, people: Dataset, whose: str = "the model") -> Self:
+        scored = predictor.score(people)
+        new = ~predictor.training_rows.among(scored.features)
+        if not new.any():
+            raise StagewiseError(f"These are the rows that {whose} was trained on. Evaluate on newly labelled data.")
+        if not new.all():
+            logger.warning("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
+        persons = np.arange(len(people)) if people.persons is None else people.persons
+        rows = scored.table.with_columns(
+            label=people.labels, person=persons, position=people.position, day=people.last_day
+        )
+        return cls(predictor.cutoff, rows.filter(new), None if people.audit is None else people.audit.filter(new))
+
+    def evaluate(self, top: Capacity | None, challenger_gain: metrics.Estimate | None = None) -> Evaluation:
+        labels, risk, persons = (self.table[name].to_numpy() for name in ("label", "risk", "person"))
+        flagged = top.flag(risk, persons) if top else self.table["at_risk"].to_numpy()
+        precision, recall = metrics.precision_recall(labels, flagged)
+        measures = {
+            "average_precision": metrics.average_precision(labels, risk),
+            "brier_score": metrics.brier(labels, risk),
+            "calibration_error": metrics.calibration_error(labels, risk),
+            "flagged": int(flagged.sum()),
+            "precision": precision,
+            "recall": recall,
+        }
+        groups = [] if self.audited is None else audit(self.audited, labels, risk, flagged, persons)
+        auc = metrics.auc_estimate(labels, risk, persons)
+        return Evaluation(self.cutoff, len(labels), auc, measures, groups, challenger_gain)
+
+    def gain_of(self, rival: "NewRows") -> metrics.Estimate:
+        """In AUC, on the rows that are new to both."""
+        both = self.table.join(rival.table, on=["position", "day"], nulls_equal=True)
+        return metrics.auc_gain(*(both[name].to_numpy() for name in ("label", "risk_right", "risk", "person")))

@@ -1,0 +1,74 @@
+"""What a registered version says of itself in MLflow's pages: its data, its score and its members, with links."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from mlflow.entities import DatasetInput
+
+from stagewise.data.sources.labels import meaning
+from stagewise.stacking.candidate import Card
+from stagewise.stacking.scorer import Predictor, Scorer
+from stagewise.tracking.datasets import context_of, datasets_of
+from stagewise.tracking.model_runs import OOF
+from stagewise.tracking.runs import Run
+from stagewise.tracking.store import Store
+
+_ROOM = 4_000  # of MLflow's 5,000 characters; the rest is for the alias's reason and a person's own words
+_WHOLE = "members.md"
+_USES = {"training": "Learnt from", "test": "Tested on", "refresh": "Cohort statistics from"}
+
+
+def describe(run: Run, scorer: Scorer) -> str:
+    """Markdown. What does not fit is in a file of the run, to which the last line leads."""
+    page = _page(run.experiment_id, run.id)
+    assert scorer.recipe.label
+    lines = [f"- Predicts: {_plain(meaning(scorer.recipe.label))}."]
+    lines += [_data_line(each, page) for each in datasets_of(run.store.run(run.id))]
+    mean = f", the mean of {len(scorer.predictors)} cutoffs" * (len(scorer.predictors) > 1)
+    lines += [f"- CV AUC {scorer.cv_auc:.4f}{mean}{', on simulated data' * scorer.recipe.simulated}."]
+    lines += [line for predictor in scorer.predictors for line in _members(run.store, predictor)]
+    if len(text := "\n".join(lines)) <= _ROOM:
+        return text
+    run.log_files({_WHOLE: text})
+    shown = text[:_ROOM].rpartition("\n| [")[0] or text[:_ROOM].rpartition("\n")[0]
+    return f"{shown}\n\n[All members]({page}/artifacts/{_WHOLE})"
+
+
+def _data_line(used: DatasetInput, page: str) -> str:
+    profile = json.loads(used.dataset.profile or "{}")
+    facts = filter(None, [f"{profile.get('num_rows', 0):,} rows", _plain(profile.get("period", ""))])
+    return f"- {_USES.get(context_of(used), 'Read')} [{_plain(used.dataset.name)}]({page}): {', '.join(facts)}."
+
+
+def _members(store: Store, predictor: Predictor) -> Iterator[str]:
+    cards = [member.card for member in predictor.stack.members.values()]
+    blends, weights = [card for card in cards if card.weights], predictor.card.weights or {}
+    yield f"\n**Members{'' if predictor.cutoff is None else f' at cutoff {predictor.cutoff}'}**\n"
+    yield "| model | stage | CV AUC | weight | out of fold |\n|---|---|---|---|---|"
+    for card in sorted(cards, key=lambda card: (card.id != predictor.top, -card.stage, -weights.get(card.id, 0))):
+        name, oof = _plain(card.name), ""
+        if run := store.run(card.run_id):
+            page = _page(run.info.experiment_id, run.info.run_id)
+            name, oof = f"[{name}]({page})", f"[{OOF}]({page}/artifacts/{OOF})"
+        weight = "served" if card.id in (predictor.top, predictor.top_for_new_cohorts) else _weights(card, blends)
+        yield f"| {name} | {card.stage} | {card.cv_auc:.4f} | {weight} | {oof} |"
+
+
+def _weights(card: Card, blends: list[Card]) -> str:
+    found = {blend.name: blend.weights[card.id] for blend in blends if blend.weights and card.id in blend.weights}
+    return ", ".join(f"{weight:.3f}" + f" in {_plain(name)}" * (len(blends) > 1) for name, weight in found.items())
+
+
+def _page(experiment_id: str, run_id: str) -> str:
+    """Relative, so that it holds at whichever address the store is shown."""
+    return f"#/experiments/{experiment_id}/runs/{run_id}"
+
+
+def _plain(text: str) -> str:
+    r"""A user's words, never markup.
+
+    >>> _plain("a|b [c](d) <e>")
+    'a&#124;b &#91;c&#93;(d) &#60;e&#62;'
+    """
+    return re.sub(r"[][\\`*<>|&~\n]|\b_|_\b", lambda found: f"&#{ord(found[0])};", text)
