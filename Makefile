@@ -34,7 +34,7 @@ test: install
 coverage: override PYTEST_OPTIONS += --cov
 coverage: test
 
-# Needs PostgreSQL's server programs. Starts a database, a tracking server and a Dask cluster on loopback.
+# Needs PostgreSQL's server programs and SeaweedFS. Starts them, a tracking server and a Dask cluster on loopback.
 test-services: install
 	$(BIN)/pytest -m services
 

@@ -43,7 +43,8 @@ def database():
 @pytest.fixture
 def bucket(tmp_path, monkeypatch):
     """SeaweedFS on loopback, as an S3 store. Gives the settings that reach it, and a function that lists its files."""
-    assert (weed := shutil.which("weed")), "SeaweedFS is not installed"
+    weed = shutil.which("weed")
+    assert weed, "SeaweedFS is not installed"
     (folder := tmp_path / "seaweed").mkdir()
     identity = {"name": "mlflow", "credentials": [{"accessKey": "key", "secretKey": "secret"}], "actions": ["Admin"]}
     (config := folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
@@ -98,7 +99,8 @@ def server(database, bucket, tmp_path, monkeypatch):
     """With a login, and artifacts in S3. Its users are `analyst` and `guest`, who may read each other's work."""
     (config := tmp_path / "auth.ini").write_text(
         f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///{tmp_path}/auth.db\nadmin_username = admin\n"
-        "admin_password = password of admin\nauthorization_function = mlflow.server.auth:authenticate_request_basic_auth\n"
+        "admin_password = password of admin\nauth_cache_ttl_seconds = 600\n"
+        "authorization_function = mlflow.server.auth:authenticate_request_basic_auth\n"
     )
     environment = bucket[0] | {
         "MLFLOW_AUTH_CONFIG_PATH": str(config),

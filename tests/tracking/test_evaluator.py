@@ -16,7 +16,7 @@ def by_mlflow(name, rows, targets, **config):
 
 
 def test_a_table_model_gets_what_the_command_gives(client):
-    fit(customers())
+    cv_auc = fit(customers()).scorer.cv_auc
     rows = pd.concat([customers()[:100], customers(300, seed=1)], ignore_index=True)
     rows.loc[150, "left"] = None
     [expected] = evaluate("churn", rows, top="50")
@@ -29,7 +29,8 @@ def test_a_table_model_gets_what_the_command_gives(client):
         == expected.auc.value
     )
     with pytest.raises(mlflow.MlflowException, match="trained on"):
-        by_mlflow("churn", customers(), "left")
+        by_mlflow("churn", customers()[:300], "left")
+    assert by_mlflow("churn", customers(), "left").metrics["roc_auc"] == cv_auc
 
 
 def test_a_log_model_gets_it_from_requests_or_from_a_folder(client, course, tmp_path):

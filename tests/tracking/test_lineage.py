@@ -25,7 +25,7 @@ def datasets(client, run_id):
 
 def linked_members(client, name, version):
     links = re.findall(
-        r"\| \[(.*?)\]\(#/experiments/\d+/runs/(\w+)\) \| \d+ \| ([\d.]+)",
+        r"\| \[(.*?)\]\(#/experiments/\d+/runs/(\w+)\)&emsp; \| \d+ \| ([\d.]+)",
         client.get_model_version(name, version).description,
     )
     for title, run_id, auc in links:

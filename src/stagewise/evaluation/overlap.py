@@ -30,6 +30,9 @@ class TrainingRows:
         hashes = _hashes(rows)
         return self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
 
+    def are_all_in(self, rows: Matrix) -> bool:
+        return bool(np.isin(self.hashes, _hashes(rows)).all())
+
     def among(self, rows: Matrix) -> Mask:
         """The rows that were trained on; none, if no more match than chance explains."""
         found = self.holds(rows)

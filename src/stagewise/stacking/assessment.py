@@ -17,6 +17,12 @@ from stagewise.stacking.scorer import Predictor
 logger = logging.getLogger(__name__)
 
 
+class TrainedOnError(StagewiseError):
+    """None of the rows is new to the model."""
+
+    is_whole_training_set: bool
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """A model's results at one cutoff."""
@@ -50,7 +56,9 @@ class NewRows:
         scored = predictor.score(people)
         new = ~predictor.training_rows.among(scored.features)
         if not new.any():
-            raise StagewiseError(f"These are the rows that {whose} was trained on. Evaluate on newly labelled data.")
+            error = TrainedOnError(f"These are the rows that {whose} was trained on. Evaluate on newly labelled data.")
+            error.is_whole_training_set = predictor.training_rows.are_all_in(scored.features)
+            raise error
         if not new.all():
             logger.warning("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
         persons = np.arange(len(people)) if people.persons is None else people.persons

@@ -45,14 +45,14 @@ def _members(store: Store, predictor: Predictor) -> Iterator[str]:
     cards = [member.card for member in predictor.stack.members.values()]
     blends, weights = [card for card in cards if card.weights], predictor.card.weights or {}
     yield f"\n**Members{'' if predictor.cutoff is None else f' at cutoff {predictor.cutoff}'}**\n"
-    yield "| model | stage | CV AUC | weight | out of fold |\n|---|---|---|---|---|"
+    yield "| model | stage&emsp; | CV AUC&emsp; | weight&emsp; | out of fold |\n|---|---|---|---|---|"
     for card in sorted(cards, key=lambda card: (card.id != predictor.top, -card.stage, -weights.get(card.id, 0))):
         name, oof = _plain(card.name), ""
         if run := store.run(card.run_id):
             page = _page(run.info.experiment_id, run.info.run_id)
             name, oof = f"[{name}]({page})", f"[{OOF}]({page}/artifacts/{OOF})"
         weight = "served" if card.id in (predictor.top, predictor.top_for_new_cohorts) else _weights(card, blends)
-        yield f"| {name} | {card.stage} | {card.cv_auc:.4f} | {weight} | {oof} |"
+        yield f"| {name}&emsp; | {card.stage} | {card.cv_auc:.4f} | {weight}&emsp; | {oof} |"
 
 
 def _weights(card: Card, blends: list[Card]) -> str:

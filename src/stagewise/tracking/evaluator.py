@@ -3,6 +3,7 @@
 MLflow imports this for every evaluation of any model, so the rest of Stagewise is imported only for one of ours.
 """
 
+import logging
 from typing import TYPE_CHECKING, Any
 
 from mlflow.exceptions import MlflowException
@@ -12,8 +13,10 @@ from stagewise.errors import StagewiseError
 
 if TYPE_CHECKING:
     from stagewise.data.dataset import Dataset
-    from stagewise.stacking.scorer import Scorer
+    from stagewise.stacking.scorer import Predictor, Scorer
     from stagewise.tracking.store import Store
+
+logger = logging.getLogger(__name__)
 
 
 class StagewiseEvaluator(ModelEvaluator):
@@ -75,13 +78,24 @@ def _id_in_store(model: Any, store: "Store") -> str | None:
 def _metrics(scorer: "Scorer", dataset: Any, config: dict[str, Any]) -> dict[str, float]:
     """Of the earliest cutoff, and where there are several, of each under `day_27/`."""
     from stagewise.evaluation.flagging import Capacity
-    from stagewise.stacking.assessment import NewRows
+    from stagewise.stacking.assessment import NewRows, TrainedOnError
 
     top = Capacity.parse(str(config["top"])) if "top" in config else None
+
+    def measured(predictor: "Predictor", people: "Dataset") -> dict[str, float]:
+        try:
+            return NewRows.scored_by(predictor, people).evaluate(top).as_metrics
+        except TrainedOnError as error:
+            if not error.is_whole_training_set:
+                raise
+        # A pipeline often evaluates on its training set. The one honest AUC on those rows is the out-of-fold one.
+        logger.warning("These are the rows that the model was trained on, so `roc_auc` is their out-of-fold AUC.")
+        return {"roc_auc": predictor.card.cv_auc, "cv_auc": predictor.card.cv_auc, "example_count": len(people)}
+
     pairs = zip(scorer.predictors, _labelled(scorer, dataset, config.get("data")), strict=True)
-    results = [NewRows.scored_by(predictor, people).evaluate(top) for predictor, people in pairs]
-    by_cutoff = {f"day_{each.cutoff}/{name}": value for each in results for name, value in each.as_metrics.items()}
-    return results[0].as_metrics | (by_cutoff if len(results) > 1 else {})
+    results = {predictor.cutoff: measured(predictor, people) for predictor, people in pairs}
+    by_cutoff = {f"day_{cutoff}/{name}": value for cutoff, each in results.items() for name, value in each.items()}
+    return next(iter(results.values())) | (by_cutoff if len(results) > 1 else {})
 
 
 def _labelled(scorer: "Scorer", dataset: Any, folder: str | None) -> list["Dataset"]:

@@ -19,6 +19,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from stagewise.errors import StagewiseError
+from stagewise.tracking.datasets import datasets_of
 from stagewise.tracking.store import Store, every_page, unless, upsert, user_name, without_passwords
 
 Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
@@ -69,11 +70,13 @@ class Run:
         step: int = 0,
         model_id: str | None = None,
     ) -> None:
-        """With `model_id`, the metrics show on that logged model too."""
+        """With `model_id`, the metrics show on that logged model too, under the run's data."""
+        read = datasets_of(self.store.run(self.id)) if model_id else []
+        about = (model_id, read[0].dataset.name, read[0].dataset.digest) if read else (model_id,)
         known = {key: value for key, value in metrics.items() if value is not None}
         self.store.client.log_batch(
             self.id,
-            metrics=[Metric(key, value, _milliseconds(), step, model_id) for key, value in known.items()],
+            metrics=[Metric(key, value, _milliseconds(), step, *about) for key, value in known.items()],
             params=[Param(key, str(value)) for key, value in params.items() if value is not None],
             synchronous=True,
         )
