@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - catboost>=1.2.10
-      - charset-normalizer>=3.5
+      - chardet>=7.8
       - fastexcel>=0.22
       - jinja2>=3.1
       - joblib>=1.6
@@ -15,6 +15,7 @@ dependencies:
       - markupsafe>=3
       - mlflow>=3.19,<4
       - numpy>=2.4
+      - openpyxl>=3.1
       - optuna>=5.1
       - pandas>=3.1
       - polars>=2.2,<3

@@ -20,7 +20,6 @@ import psutil
 from tasks import has_logs, oulad_cutoff
 
 import stagewise
-from stagewise.data.export import Export
 from stagewise.evaluation.metrics import auc_estimate, calibration_error
 
 STAGEWISE = [sys.executable, "-m", "stagewise"]
@@ -68,7 +67,7 @@ def score_export(model: stagewise.Model, people: pd.DataFrame, folder: Path) -> 
     scores, key = model.predict(folder), model.scorer.recipe.people.key
     assert len(scores) == len(people), "it must score exactly the people in test.csv"
     risk = people[key].merge(scores, how="left", validate="1:1").risk.to_numpy()
-    ((scored,), _) = model.scorer.score(Export.open(model.scorer.recipe, folder))
+    ((scored,), _) = model.scorer.score(model.scorer.open(folder))
     stack, top, first = scored.predictor.stack, scored.predictor.top, scored.features.take(np.arange(1))
     return (
         risk,

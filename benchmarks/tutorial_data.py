@@ -10,7 +10,7 @@ import pandas as pd
 from tasks import as_exported_on
 
 from stagewise.data.files.finding import stem, tables_in
-from stagewise.data.files.reading import read_table
+from stagewise.data.tables.single import read_table
 
 LAST_TERM = "2014J"
 

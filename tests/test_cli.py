@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,19 @@ def test_a_mistake_gets_one_message(table, command, arguments, message):
     code, printed = command(*arguments, *(["--set=workers=0"] if arguments[0] == "train" else []))
     assert code == 1
     assert message in printed
+
+
+def test_check_shows_each_column_and_what_would_stop_training(table, command, course):
+    code, printed = command("check", "--data", "customers.csv", "--target", "left")
+    assert code == 0
+    assert re.search(r"customer_id +id +text +id +each row has its own +--set", printed)
+    assert "300 rows" in printed
+    assert "The log 'clicks' runs from day" in command("check", "demo", "--data", course)[1]
+    command(*TRAIN)
+    assert re.search(r"joined +date +feature", command("check", "customers", "--data", "customers.csv")[1])
+    customers(300).assign(gone=lambda rows: rows.left).to_csv("customers.csv", index=False)
+    code, printed = command("check", "--data", "customers.csv", "--target", "left")
+    assert (code, "'gone' all but gives the label away" in printed) == (1, True)
 
 
 def test_features_writes_keys_label_and_readable_columns(course, command, tmp_path):

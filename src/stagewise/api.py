@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+import polars as pl
 
 from stagewise.report.content import ModelResult
 from stagewise.stacking.scorer import Scorer
@@ -39,7 +40,7 @@ class Model:
     ) -> pd.DataFrame:
         """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons."""
         options = predicting.ListOptions.parse(as_of, reasons, top, per_cohort)
-        return predicting.predict(self.scorer, _data(data), options).table.to_pandas()
+        return _to_pandas(predicting.predict(self.scorer, _data(data), options).table)
 
     def __repr__(self) -> str:
         return f"<Stagewise model {self.scorer.recipe.name!r}, CV AUC {self.scorer.cv_auc:.4f}>"
@@ -104,7 +105,16 @@ def feature_table(
 ) -> pd.DataFrame:
     """Keys, the label if the recipe has one, and every feature under its readable label."""
     source = None if data is None else _data(data)
-    return featuring.feature_table(read_recipe(recipe, source, settings or {}), source).to_pandas()
+    return _to_pandas(featuring.feature_table(read_recipe(recipe, source, settings or {}), source))
+
+
+def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
+    """By default, whole numbers beside a blank would become floats, and long ids lose their last digits."""
+    frame = table.to_pandas()
+    for column in table:
+        if column.dtype.is_integer() and column.has_nulls():
+            frame[column.name] = pd.array(column.to_list())
+    return frame
 
 
 def _data(source: Source) -> Data:

@@ -43,9 +43,17 @@ class Section(BaseModel):
             raise StagewiseError(f"The {cls.__name__.lower()} is not valid. " + "; ".join(problems)) from None
 
 
+def is_document(name_or_path: str, kind: Literal["recipe", "preset"]) -> bool:
+    return name_or_path in _shipped(kind) or Path(name_or_path).is_file()
+
+
+def _shipped(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((CONF / f"{kind}s").glob("*.yaml"))}
+
+
 def read_document(name_or_path: str | Path, kind: Literal["recipe", "preset"]) -> dict[str, Any]:
     """The YAML file at this path, or the shipped one of this name."""
-    shipped = {path.stem: path for path in sorted((CONF / f"{kind}s").glob("*.yaml"))}
+    shipped = _shipped(kind)
     path = shipped.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
         raise StagewiseError(
@@ -54,7 +62,7 @@ def read_document(name_or_path: str | Path, kind: Literal["recipe", "preset"]) -
         )
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise StagewiseError(f"A {kind} may hold {MAX_DOCUMENT_BYTES:,} bytes; {path} has {path.stat().st_size:,}.")
-    text = decode(path.read_bytes(), path.name).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    text = decode(path.read_bytes(), path.name)[0].replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     document = _parse_yaml(text, f"The {kind} {path}")
     if not isinstance(document, dict):
         raise StagewiseError(f"The {kind} {path} must be YAML with `key: value` lines. A data file goes after --data.")
@@ -95,3 +103,5 @@ def _parse_yaml(text: str, source: str) -> Any:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise StagewiseError(f"{source} is not valid YAML: {error}") from None
+    except RecursionError:
+        raise StagewiseError(f"{source} is nested too deeply.") from None

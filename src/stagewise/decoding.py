@@ -6,20 +6,31 @@ from stagewise.errors import StagewiseError
 
 logger = logging.getLogger(__name__)
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
-def decode(content: bytes, source: str) -> str:
-    from charset_normalizer import from_bytes
+def decode(content: bytes, source: str, encoding: str | None = None, code_page: str | None = None) -> tuple[str, str]:
+    """The text and its encoding. `code_page` is the only one to consider besides Unicode."""
+    import chardet
 
-    # With no sample to judge, the first encoding that fits wins. Judged as prose, a table of ids in UTF-8 can lose.
-    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise StagewiseError(f"{source} is not text in a known encoding. Save it as UTF-8.")
-    if match.encoding == "cp1252":
+    found = (
+        encoding
+        or chardet.detect(
+            content,
+            encoding_era=chardet.EncodingEra.ALL if code_page else chardet.EncodingEra.MODERN_WEB,
+            max_bytes=len(content) or 1,
+            prefer_superset=not code_page,
+            include_encodings=[*UNICODE, code_page] if code_page else None,
+            no_match_encoding=code_page or "cp1252",
+        )["encoding"]
+    )
+    try:
+        text = content.decode(found or "utf-8").removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise StagewiseError(f"{source} is not text in {found or 'a known encoding'}. Save it as UTF-8.") from None
+    found = (found or "utf-8").lower()
+    if not (encoding or code_page or found in UNICODE or text.isascii()):
         logger.warning(
-            "%s is not in UTF-8, so it is read as Windows 1252 (Western European). "
-            "If its letters come out wrong, save it as UTF-8.",
-            source,
+            "%s is read as %s. If its letters come out wrong, name its `encoding` in the recipe.", source, found
         )
-    return str(match)
+    return text, found

@@ -8,14 +8,14 @@ class StagewiseError(ValueError):
     """A problem that the user can fix. It is shown without a traceback, and the server answers it with 400."""
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence that suggests the nearest of `known`, or nothing.
 
     >>> did_you_mean("targte", ["age", "Target"])
     " Did you mean 'Target'?"
     """
     by_folded = {each.casefold(): each for each in known}
-    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=likeness)
     return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""
 
 

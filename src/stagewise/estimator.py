@@ -47,7 +47,7 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2:
             raise ValueError(f"Only binary classification is supported. The target has {len(self.classes_)} class(es).")
-        vouched = {} if isinstance(X, pd.DataFrame) else {"identifiers": [], "known_in_time": list(table.columns)}
+        vouched = {} if isinstance(X, pd.DataFrame) else {"known_in_time": list(table.columns)}
         trained = api.train(
             data=table.assign(**{_LABEL: labels}),
             target=_LABEL,

@@ -37,7 +37,10 @@ def parse_day(given: Any) -> int | datetime.date:
         ) from None
 
 
-Form = Literal["text", "day first", "month first", "decimal point", "decimal comma"]
+Format = Literal[
+    "text", "whole numbers", "decimal point", "decimal comma", "h:mm:ss", "day first", "month first", "day numbers",
+    "dates as numbers",
+]  # fmt: skip
 Text = Annotated[str, BeforeValidator(_as_written)]
 Names = Annotated[list[Text], BeforeValidator(listed)]
 Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]

@@ -5,11 +5,30 @@ import zoneinfo
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, StrictInt, field_validator, model_validator
 
 from stagewise.config import Section
 from stagewise.errors import did_you_mean
-from stagewise.notation import Day, Days, Form, Names, Text, listed, parse_day
+from stagewise.notation import Day, Days, Format, Names, Text, listed, parse_day
+
+ColumnType = Literal["number", "category", "date", "time", "id", "text"]
+Unit = Literal["%", "fraction", "seconds", "as in the cell"]
+
+
+class StatedColumn(Section):
+    """What the user says of a column, in place of a guess. A bare word is its type, or `unused`."""
+
+    type: ColumnType | None = None
+    role: Literal["feature", "id", "unused"] | None = None
+    format: Format | None = None
+    unit: Unit | None = None
+    blank: Names = Field(default_factory=list)  # further words that mean blank
+    not_blank: Names = Field(default_factory=list)  # words such as None that are values here
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_word(cls, given: Any) -> Any:
+        return {"role" if given in ("feature", "unused") else "type": given} if isinstance(given, str) else given
 
 
 class Extract(Section):
@@ -35,9 +54,13 @@ class Table(Section):
 
     file: str | None = None  # a name, with or without its ending, or a glob
     header: list[str] | None = None  # the columns' names, for a file that has none
+    encoding: str | None = None
+    sheet: str | None = None  # of a workbook; by default the largest visible one
     day_first: bool | None = None
-    written_as: dict[str, Form] = Field(default_factory=dict)  # by column, as training found it
+    written_as: dict[str, Format] = Field(default_factory=dict)  # by column, for values that cannot tell
     file_name_as: str | None = None  # a new column that holds each file's name
+    # For a column that the file lacks: its other names or patterns, or its place counted from 1. The first that fits.
+    also_called: dict[str, Annotated[list[StrictInt | Text], BeforeValidator(listed)]] = Field(default_factory=dict)
     rename: dict[str, str] = Field(default_factory=dict)
     extract: dict[str, Extract] = Field(default_factory=dict)
     split: str | None = None  # a column that lists several values, with spaces between: one row for each
@@ -186,7 +209,8 @@ class Recipe(Section):
     show: Names = Field(default_factory=list)
     drop: Names = Field(default_factory=list)
     known_in_time: Names = Field(default_factory=list)
-    identifiers: Names | None = None  # never features; found in the training data unless given
+    identifiers: Names | None = None  # the same as `id` under `columns`
+    columns: dict[Text, StatedColumn] = Field(default_factory=dict)
 
     @property
     def dated(self) -> bool:
@@ -224,30 +248,32 @@ class Recipe(Section):
         return bool(self.logs) and self.people.file is None
 
     @property
-    def tables(self) -> list[Table]:
-        return [table for top in (self.people, self.label, *self.logs.values()) if top for table in top.tables]
+    def parts(self) -> dict[str, Table]:
+        """The tables that are read in their own right, under the keys that describe them."""
+        label = {"label": self.label} if self.label and self.label.file else {}
+        return {"people": self.people, **label, **{f"logs.{name}": log for name, log in self.logs.items()}}
 
     @property
-    def columns(self) -> list[str]:
-        """Every column that the recipe mentions."""
+    def tables(self) -> list[Table]:
+        return [table for part in self.parts.values() for table in part.tables]
+
+    @property
+    def mentioned_columns(self) -> list[str]:
         names = [*self.people.columns, *self.audit, *self.show, *self.drop, *self.known_in_time]
-        names += self.identifiers or []
+        names += [*(self.identifiers or ()), *self.columns]
         names += [self.label.column] if self.label and self.label.column else []
         for log in self.logs.values():
             names += log.marks or log.columns
         for table in self.tables:
-            names += [*table.rename, *table.only, *(extract.column for extract in table.extract.values())]
+            names += [
+                *table.rename,
+                *table.also_called,
+                *table.only,
+                *(extract.column for extract in table.extract.values()),
+            ]
             names += [factor for factors in table.multiply.values() for factor in factors]
             names += [*table.by, *table.columns] if isinstance(table, Join) else []
         return list(dict.fromkeys(names))
-
-    @property
-    def ids(self) -> set[str]:
-        """The columns whose values name something, and measure nothing."""
-        names = {*self.people.columns, *(self.identifiers or ())}
-        names.update(*(table.by for table in self.tables if isinstance(table, Join)))
-        names.update(*(log.categories for log in self.logs.values()))
-        return names.difference(self.people.times, *([*log.times, *log.values] for log in self.logs.values()))
 
     @field_validator("time_zone")
     @classmethod

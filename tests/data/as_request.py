@@ -4,16 +4,15 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.cutoff.elsewhere import Circles
-from stagewise.data.sources.clock import date_of
-from stagewise.data.sources.from_request import AS_OF, needs_as_of, request_columns
-from stagewise.data.sources.log import POSITION
-from stagewise.data.sources.roster import attribute_columns
+from stagewise.data.sources.request import AS_OF, needs_as_of, request_columns
+from stagewise.data.tables.clock import date_of
+from stagewise.data.tables.log import POSITION
 
 
 def as_request(export, as_of=None):
     """Every row of the people table, ready for JSON, with nothing in it from after `as_of`."""
     recipe, roster = export.timeline.recipe, export.timeline.roster
-    names = dict.fromkeys([*request_columns(recipe), *attribute_columns(recipe, roster.frame)])
+    names = dict.fromkeys([*request_columns(recipe), *roster.schema.features])
     rows = json_rows(roster.frame.select(roster.frame[name] for name in names if name in roster.frame.columns))
     if not (cutoffs := [cutoff for cutoff in export.cutoffs() if cutoff is not None]):
         return rows

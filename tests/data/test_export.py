@@ -15,7 +15,7 @@ from stagewise.data.columns.casting import text_of
 from stagewise.data.dataset import Coded
 from stagewise.data.export import Export, example_request
 from stagewise.data.simulation import simulate
-from stagewise.data.sources.from_request import request_columns
+from stagewise.data.sources.request import request_columns
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
@@ -163,7 +163,7 @@ class TestTimeIsStrict:
         tables["students"] = students.with_columns(pl.when(pl.col("left_day") <= today).then("left_day"))
 
         trained = whole.labelled(CUTOFF)
-        scored = only_part(Export.open(whole.resolved(), write(tmp_path / "then", tables)).present([CUTOFF], None))
+        scored = only_part(Export.open(recipe, write(tmp_path / "then", tables), whole.schema).present([CUTOFF], None))
         rows = [row for row, (course, term, _) in enumerate(trained.keys.rows()) if term == 1]
         rows = [row for row in rows if not changes or trained.keys[row, "course"] == "A"]  # B is a week behind
         assert scored.keys.equals(trained.keys[rows])
@@ -171,15 +171,15 @@ class TestTimeIsStrict:
 
     def test_a_request_equals_the_files(self, tmp_path, seed, changes):
         export = Export.open(recipe_for(changes), write(tmp_path, college(seed)))
-        recipe, dataset = export.resolved(), only_part(export.present([CUTOFF], None))
+        recipe, dataset = export.recipe, only_part(export.present([CUTOFF], None))
         rows = json.loads(json.dumps(as_request(export)))
-        batch = only_part(Export.from_request(recipe, pd.DataFrame(rows)).present([CUTOFF], None))
+        batch = only_part(Export.from_request(recipe, pd.DataFrame(rows), export.schema).present([CUTOFF], None))
         assert batch.position.tolist() == dataset.position.tolist()
         for row in range(0, len(dataset), 6):
             assert seen_by(batch, row) == seen_by(dataset, row)
             asked = rows[dataset.position[row]]
             others = [each for each in rows if each["student_id"] == asked["student_id"] and each is not asked]
-            alone = Export.from_request(recipe, pd.DataFrame([asked, *others])).present([CUTOFF], None)
+            alone = Export.from_request(recipe, pd.DataFrame([asked, *others]), export.schema).present([CUTOFF], None)
             assert seen_by(only_part(alone), 0) == seen_by(dataset, row)
 
 
@@ -279,10 +279,12 @@ def test_a_shipped_recipe_reads_its_simulated_files(tmp_path, name, layout, insi
     simulate(tmp_path, layout=layout, people=300, seed=0)
     export = Export.open(shipped(name), tmp_path / inside)
     dataset = export.labelled(*export.cutoffs())
-    screen(dataset, export.resolved())
+    screen(dataset, export.recipe, export.schema)
     assert len(dataset) > 250
     assert all(len(events.row) and events.age.min() >= 0 for events in dataset.logs.values())
-    request = Export.from_request(export.resolved(), pd.DataFrame(json.loads(json.dumps(as_request(export)))))
+    request = Export.from_request(
+        export.recipe, pd.DataFrame(json.loads(json.dumps(as_request(export)))), export.schema
+    )
     asked = only_part(request.present(export.cutoffs(), None))
     assert [seen_by(asked, row) for row in (0, 99)] == [seen_by(dataset, row) for row in (0, 99)]
 

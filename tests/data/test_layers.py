@@ -5,7 +5,7 @@ from support import ROOT
 
 # Each part may import those before it.
 ORDER = {
-    "data": ["dataset", "threads", "columns", "files", "sources", "cutoff", "checks", "export", "drafting"],
+    "data": ["dataset", "threads", "columns", "files", "sources", "schema", "tables", "cutoff", "export", "drafting"],
     "features": ["matrix", "logs", "cohorts"],
 }
 

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from stagewise.data.files.reading import read_table
 from stagewise.data.simulation import kdd2015, simulate
+from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 
 

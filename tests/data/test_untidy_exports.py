@@ -9,7 +9,8 @@ import pytest
 
 from stagewise.config import override, read_document
 from stagewise.data.export import Export
-from stagewise.data.files.reading import read_table
+from stagewise.data.schema.model import Schema
+from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.screening import screen
 from stagewise.features.featurizer import Featurizer
@@ -40,10 +41,10 @@ CHURN = {"people": {"file": "people", "key": "id"}, "label": {"inactive_for": 14
 
 @pytest.fixture
 def opened(tmp_path):
-    def opened(changes=(), recipe=None, **tables):
+    def opened(changes=(), schema=None, **tables):
         for name, table in ({"people": PEOPLE, "log": LOG} | tables).items():
             table.to_csv(tmp_path / f"{name}.csv", index=False)
-        return Export.open(recipe or Recipe.parse(override(COURSE, dict(changes))), tmp_path)
+        return Export.open(Recipe.parse(override(COURSE, dict(changes))), tmp_path, schema)
 
     return opened
 
@@ -56,8 +57,8 @@ def scored(export):
     return export.present(export.cutoffs()).parts[0][1]
 
 
-def stored(recipe):
-    return Recipe.parse(recipe.model_dump(mode="json", by_alias=True, exclude_defaults=True))
+def stored(schema):
+    return Schema.parse(schema.model_dump(mode="json"))
 
 
 LATE_DATES = {
@@ -119,7 +120,7 @@ def test_amounts_codes_and_early_dates_stay_attributes(opened):
 def test_a_stray_word_does_not_hide_a_giveaway(opened):
     export = opened(people=PEOPLE.assign(total=["absent", *(50 * FAILS + np.linspace(0, 40, SIZE))[1:]]))
     with pytest.raises(StagewiseError, match="'total' all but gives the label away"):
-        screen(export.labelled(27), export.resolved())
+        screen(export.labelled(27), export.recipe, export.schema)
 
 
 @pytest.mark.parametrize("never", [pd.NaT, pd.Timestamp("2199-12-31")])
@@ -128,9 +129,9 @@ def test_a_current_status_is_refused_though_many_leave_after_the_labels_window(o
     changes = {"people.left_at": "left", "label": {"leaves_within": 30}}
     export = opened(changes, people=people)
     dataset = export.labelled(27)
-    screen(dataset, export.resolved())
+    screen(dataset, export.recipe, export.schema)
     with pytest.raises(StagewiseError, match="'result' all but gives 'left' away"):
-        screen(dataset, export.resolved(), export.leavers(dataset))
+        screen(dataset, export.recipe, export.schema, export.leavers(dataset))
 
 
 def test_a_birthday_or_a_plan_whose_members_all_leave_is_no_current_status(opened):
@@ -142,7 +143,7 @@ def test_a_birthday_or_a_plan_whose_members_all_leave_is_no_current_status(opene
     )
     export = opened(CHURN | {"label": {"leaves_within": 14}, "people.left_at": "left"}, people=people)
     dataset = export.labelled(*export.cutoffs())
-    screen(dataset, export.resolved(), export.leavers(dataset))
+    screen(dataset, export.recipe, export.schema, export.leavers(dataset))
     assert {"born", "plan"} <= set(dataset.attributes.columns)
     assert len(dataset) > 3 * SIZE
 
@@ -265,30 +266,33 @@ def test_a_row_means_the_same_alone_as_in_training(tmp_path):
     )
     table.to_csv(path := tmp_path / "table.csv", index=False)
     export = Export.open(Recipe.parse({"name": "table", "label": {"column": "left"}}), path)
-    recipe, (featurizer, matrix) = stored(export.resolved()), Featurizer.fit(export.labelled(None))
+    recipe, schema = export.recipe, stored(export.schema)
+    featurizer, matrix = Featurizer.fit(export.labelled(None))
     words = pd.DataFrame([dict.fromkeys(table, "unknown")])
     for row in range(len(table)):
         for sent in (table[row : row + 1], pd.concat([table[row : row + 1], words])):
             sent.to_csv(path, index=False)
-            for asked in (Export.open(recipe, path), Export.open(recipe, sent), Export.from_request(recipe, sent)):
+            requests = [Export.from_request(recipe, sent, schema)] if len(sent) == 1 else []  # which refuses a word
+            for asked in (Export.open(recipe, path, schema), Export.open(recipe, sent, schema), *requests):
                 np.testing.assert_array_equal(featurizer.transform(scored(asked)).values[0], matrix.values[row])
 
 
 def test_training_settles_the_day_order_of_a_log_that_cannot_tell(opened):
-    recipe = stored(opened(log=LOG.assign(time=LOG.time.dt.strftime("%d/%m/%Y"))).resolved())
+    schema = stored(opened(log=LOG.assign(time=LOG.time.dt.strftime("%d/%m/%Y"))).schema)
     person, event = PEOPLE[:1].astype({"start": str}), LOG.loc[[0]][:1].assign(time="03/02/2024")
-    request = Export.from_request(recipe, person.assign(log=[event.to_dict("records")]))
-    for export in (opened(recipe=recipe, people=person, log=event), request):
+    request = Export.from_request(Recipe.parse(COURSE), person.assign(log=[event.to_dict("records")]), schema)
+    for export in (opened(schema=schema, people=person, log=event), request):
         assert scored(export).logs["log"].age.tolist() == [8]
     resaved = pd.concat([event.assign(time="02/03/2024"), event.assign(time="01/30/2024")])
-    assert scored(opened(recipe=recipe, people=person, log=resaved)).logs["log"].age.tolist() == [8, 12]
+    assert scored(opened(schema=schema, people=person, log=resaved)).logs["log"].age.tolist() == [8, 12]
 
 
 def test_a_blank_row_of_a_plain_table_keeps_its_place(tmp_path):
     (path := tmp_path / "table.csv").write_text("age,mode\n19,day\n,\n\n23,evening\n,\n")
-    recipe = Recipe.parse({"name": "table", "identifiers": []})
+    recipe = Recipe.parse({"name": "table"})
+    schema = Export.open(recipe, path).schema
     for source in (path, pd.read_csv(path)[:3]):
-        assert scored(Export.open(recipe, source)).attributes["age"].to_list() == [19, None, 23]
+        assert scored(Export.open(recipe, source, schema)).attributes["age"].to_list() == [19, None, 23]
 
 
 @pytest.mark.parametrize(("slip", "warned"), [("Failed", True), ("Merit", False)])
@@ -317,7 +321,7 @@ def test_recipes_and_tables_are_decoded_alike(tmp_path, word, encodings):
 @pytest.mark.parametrize("people", [PEOPLE[:0], PEOPLE.assign(result=None)], ids=["no rows", "blank"])
 def test_a_label_without_values_is_named(opened, people):
     with pytest.raises(StagewiseError, match="'result' has no values"):
-        opened(people=people).resolved()
+        opened(people=people).labelled(27)
 
 
 def test_a_recipe_may_have_no_break_spaces(tmp_path):

@@ -16,7 +16,7 @@ TABLE = pd.DataFrame({"y": LABELS, "strong": NOISE + 2 * LABELS, "town": RNG.cho
 def screened(columns, **more):
     export = Export.open(Recipe.parse({"name": "table", "label": {"column": "y"}, **more}), TABLE.assign(**columns))
     dataset = export.labelled(None)
-    screen(dataset, export.resolved())
+    screen(dataset, export.recipe, export.schema)
     return dataset
 
 

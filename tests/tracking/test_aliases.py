@@ -30,6 +30,12 @@ def test_a_rollback_stands_until_a_person_moves_on(client, command, in_mlflow):
     for registration in (fit(customers(), models=WEAK).registration, blend("churn").registration):
         assert "a person chose version 1" in registration.why
     assert aliases(client) == {"champion": 1, "challenger": 4}
+    assert [status(client, number).split("**")[1] for number in (1, 2, 3, 4)] == [
+        "Champion",
+        "No alias",
+        "No alias",
+        "Challenger",
+    ]
     command("promote", "churn")
     assert (
         fit(customers(), models=[{"family": "logistic", "engineered": True}, "neural_net"]).registration.alias
@@ -84,3 +90,11 @@ def test_of_trainings_that_end_at_once_the_best_wins(client, has_champion):
         list(threads.map(publish, [0.7, 0.9, 0.8], itertools.repeat("key"), itertools.repeat(threading.Barrier(3))))
     best = client.get_model_version_by_alias("churn", "challenger" if has_champion else "champion")
     assert best.tags["cv_auc"] == "0.9"
+
+
+def test_a_rollback_stands_when_the_rejected_version_is_deleted(client, command):
+    fit(customers(), models=WEAK)
+    fit(customers(), models=["logistic"])
+    command("promote", "churn", 1)
+    client.delete_model_version("churn", "2")
+    assert blend("churn").registration.alias == "challenger"

@@ -1,9 +1,11 @@
 import contextlib
 
+import pandas as pd
 from faults import files_holding
 from support import customers, fit
 
 import stagewise
+from stagewise.data.simulation import simulate
 from stagewise.errors import StagewiseError
 
 
@@ -40,6 +42,7 @@ def test_nothing_is_left_of_a_person_after_the_documented_steps(client, command)
     assert files_holding("person-to-forget")
     assert [path for path in files_holding("plan-to-forget") if path.name == "stack.zip"]
 
+    client.delete_logged_model(client.get_model_version("churn", "1").source.removeprefix("models:/"))
     kept = fit(table.drop(index=[17, 18]))
     code, printed = command("prune", "churn", "--forget")
     assert code == 1
@@ -52,3 +55,15 @@ def test_nothing_is_left_of_a_person_after_the_documented_steps(client, command)
     new = customers(20, seed=1)
     assert stagewise.load("churn").predict(new).equals(stagewise.Model(kept.scorer).predict(new))
     assert command("blend", "churn")[0] == 0
+    command("prune", "churn", "--all")
+    assert command("prune", "churn", "--forget")[0] == 0
+
+
+def test_a_refresh_of_the_old_champion_does_not_pass_for_the_new_training(client, command, course, tmp_path):
+    simulate(tmp_path, people=200, seed=1)
+    students = pd.read_csv(tmp_path / "students.csv")
+    students[students.term != "2025A"].to_csv(tmp_path / "students.csv", index=False)
+    fit(tmp_path, "demo")
+    fit(tmp_path, "demo", drop=["age"])
+    assert "is the champion" in command("refresh", "demo", "--data", course)[1]
+    assert "must come from the latest training" in command("prune", "demo", "--forget")[1]

@@ -52,12 +52,13 @@ def test_a_renamed_folder_scores_and_serves(original, go_to, tmp_path):
     assert not original.exists()
 
 
-def test_a_copy_of_the_database_alone_deletes_none_of_the_originals_files(original, go_to, command, tmp_path):
-    before = contents(original)
-    shutil.copy(original / "mlflow.db", tmp_path)
-    go_to(tmp_path)
+@pytest.mark.parametrize(("folder", "query"), [("../elsewhere", ""), ("backup", "?timeout=30")])
+def test_a_copy_of_the_database_alone_deletes_none_of_the_originals_files(original, go_to, command, folder, query):
+    before = contents(original / "mlruns")
+    (copy := (original / folder).resolve()).mkdir()
+    go_to(copy, f"{shutil.copy(original / 'mlflow.db', copy)}{query}")
     command("prune", "churn", "--all")
-    assert contents(original) == before
+    assert contents(original / "mlruns") == before
 
 
 def test_a_database_may_keep_its_files_in_another_folder(original, go_to, command, tmp_path):

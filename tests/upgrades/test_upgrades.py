@@ -91,10 +91,9 @@ def test_blend_promote_and_prune(released, succeeds, scores_as_released, name, v
     assert stagewise.load(name).predict(TRAINED_ON[name]).risk.between(0, 1).all()
 
 
-def test_a_new_training_is_compared_with_the_released_champion(released, succeeds):
-    succeeds("promote", "table", 2)
-    table = ["--data", "customers.csv", "--target", "left", "--name", "table", "--set", "drop=[age]"]
-    assert "it does not beat the champion, version 2" in succeeds("train", *table, *QUICK_OPTIONS)
+def test_a_new_training_joins_the_released_versions(released, succeeds):
+    table = ["--data", "customers.csv", "--target", "left", "--name", "table"]
+    assert "Version 4 of table is the challenger" in succeeds("train", *table, *QUICK_OPTIONS)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -7,6 +7,7 @@ import typer
 
 from stagewise.cli import options
 from stagewise.cli.options import app
+from stagewise.errors import StagewiseError
 
 
 @app.command()
@@ -23,6 +24,28 @@ def features(
 
     table = write_features(read_recipe(recipe, data, options.overrides(assignments, cutoff=cutoff)), data, out)
     print(f"Wrote {table.height:,} rows and {table.width:,} columns to {out}.")
+
+
+@app.command()
+def check(
+    recipe: Annotated[
+        str | None, typer.Argument(metavar="[RECIPE|NAME]", help="A recipe, or a registered model.")
+    ] = None,
+    data: options.OptionalData = None,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    person: options.Person = None,
+    cutoff: options.CutoffText = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Show how each column is read, what the data covers, and each finding. Trains nothing."""
+    from stagewise.report.terminal import show_check
+    from stagewise.workflows import check as workflow
+
+    changes = options.overrides(assignments, target=target, positive=positive, person=person, cutoff=cutoff)
+    show_check(found := workflow.check(recipe, data, changes))
+    if found.refusal:
+        raise StagewiseError(found.refusal)
 
 
 @app.command()

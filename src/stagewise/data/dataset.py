@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
@@ -88,3 +89,10 @@ class Dataset:
         else:
             return None
         return " to ".join(dict.fromkeys(ends))
+
+    @property
+    def extent(self) -> str:
+        """In words: "2,864 rows of 2,610 people, 2024A to 2025A, 41.2% at risk"."""
+        people = "" if self.persons is None else f" of {len(np.unique(self.persons)):,} people"
+        at_risk = None if self.labels is None else f"{self.labels.mean():.1%} at risk"
+        return ", ".join(filter(None, [f"{len(self):,} rows{people}", self.period, at_risk]))

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints, Mask
-from stagewise.data.columns.inference import as_meant
 from stagewise.data.columns.places import without_blanks
-from stagewise.data.columns.words import names_a_person, names_an_id
 from stagewise.data.dataset import Dataset
+from stagewise.data.schema.model import Schema
+from stagewise.data.schema.words import names_a_person, names_an_id
 from stagewise.errors import StagewiseError, listing
 from stagewise.evaluation.metrics import auc
 from stagewise.recipe import Recipe
@@ -21,7 +21,7 @@ _FEW_VALUES = 50
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 20_000, 500
 
 
-def screen(dataset: Dataset, recipe: Recipe, leavers: Mask | None = None) -> None:
+def screen(dataset: Dataset, recipe: Recipe, schema: Schema, leavers: Mask | None = None) -> None:
     """Refuse one class only, a person's id that repeats unannounced, and a column that gives the future away."""
     labels = dataset.labels
     if labels is None or len(np.unique(labels)) < 2:
@@ -30,9 +30,9 @@ def screen(dataset: Dataset, recipe: Recipe, leavers: Mask | None = None) -> Non
             f"Of the {len(dataset):,} rows to learn from, {which} is at risk, and training needs both classes. "
             "Check --positive, or the recipe's `label` and `cutoff`."
         )
-    suspects = [as_meant(column) for column in dataset.attributes if column.name not in recipe.known_in_time]
-    if recipe.people.person_column is None:
-        identifiers = [column for column in dataset.keys if column.name in (recipe.identifiers or ())]
+    suspects = [column for column in dataset.attributes if column.name not in recipe.known_in_time]
+    if schema.person is None:
+        identifiers = [column for column in dataset.keys if column.name in schema.identifiers]
         for column in [*identifiers, *suspects]:
             if column.name not in recipe.people.cohort and _is_repeated_person(column, dataset.attributes):
                 raise StagewiseError(

@@ -1,9 +1,9 @@
-"""The people table's own columns as features: numbers, categories and dates, with no preparation by the user."""
+"""The people table's own columns as features. They come typed: numbers, categories and dates."""
 
 import logging
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -11,14 +11,12 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats
-from stagewise.data.columns.casting import SPREADSHEET_1970, as_datetime, moments_in, numbers_in, text_of
-from stagewise.data.columns.hidden_dates import means_never, surely_dates
-from stagewise.data.columns.inference import infer
-from stagewise.data.columns.names import refuse_missing, respell
+from stagewise.arrays import Floats, Ints
+from stagewise.data.columns.casting import text_of
+from stagewise.data.columns.names import refuse_missing
 from stagewise.data.columns.places import without_blanks
-from stagewise.data.columns.spellings import BLANKS, MICROSECONDS_A_DAY, folded, tidied
-from stagewise.errors import StagewiseError
+from stagewise.data.columns.spellings import BLANKS, MICROSECONDS_A_DAY, SPREADSHEET_1970, folded
+from stagewise.data.schema.hidden_dates import means_never
 from stagewise.features.logs.feature import row_blocks
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
@@ -101,7 +99,7 @@ class Date:
         return self.encode(pl.Series(self.name, [value]))[0].tolist()
 
 
-Source = Number | Category | Date
+Encoder = Number | Category | Date
 _KINDS: dict[type, Kind] = {Number: "number", Category: "category", Date: "date"}
 
 
@@ -109,18 +107,19 @@ _KINDS: dict[type, Kind] = {Number: "number", Category: "category", Date: "date"
 @dataclass(frozen=True)
 class Attributes:
     """
-    >>> attributes = Attributes.fit(pl.DataFrame({"age": [19, 40], "mode": ["Day", "Evening"], "year": [1, 1]}))
-    >>> attributes.transform(pl.DataFrame({"Mode": ["EVENING", "Online"], "age": ["21", "?"]})).values.tolist()
+    >>> table = pl.DataFrame({"age": [19, 40, 23, 31], "mode": ["Day", "Evening"] * 2, "year": 1})
+    >>> new = pl.DataFrame({"mode": ["EVENING", "Online"], "age": [21, None]})
+    >>> Attributes.fit(table).transform(new).values.tolist()
     [[21.0, 1.0], [nan, nan]]
     """
 
-    sources: tuple[Source, ...]
+    sources: tuple[Encoder, ...]
 
     @classmethod
-    def fit(cls, frame: pl.DataFrame) -> Self:
-        fitted = {values.name: _fit(values) for values in frame}
+    def fit(cls, frame: pl.DataFrame, persons: Ints | None = None) -> Self:
+        fitted = {values.name: _fit(values, persons) for values in frame}
         if flat := [name for name, source in fitted.items() if source is None]:
-            logger.info("Left out %d constant or empty column(s): %s.", len(flat), ", ".join(flat[:10]))
+            logger.info("Left out %d column(s) that tell no two people apart: %s.", len(flat), ", ".join(flat[:10]))
         return cls(tuple(source for source in fitted.values() if source))
 
     @cached_property
@@ -132,21 +131,7 @@ class Attributes:
     def columns(self) -> tuple[Column, ...]:
         return tuple(column for source in self.sources for column in source.columns)
 
-    def refuse_stray_words(self, frame: pl.DataFrame) -> None:
-        """For a request, whose sender would never see the warning that a word was taken for a blank."""
-        texts = {name for name, dtype in frame.schema.items() if dtype == pl.String}
-        for source in self.sources:
-            if source.name in texts and not isinstance(source, Category):
-                text = tidied(frame[source.name]).drop_nulls()
-                parsed = numbers_in(text) if isinstance(source, Number) else moments_in(text, lenient=True)
-                if parsed.has_nulls():
-                    kind = self.kinds[source.name]
-                    raise StagewiseError(
-                        f"Column {source.name!r} holds text that is no {kind}. For a blank, send null."
-                    )
-
     def transform(self, frame: pl.DataFrame) -> Matrix:
-        frame = respell(frame, self.kinds)
         refuse_missing(dict.fromkeys(frame.columns), self.kinds, "the data")
         values = np.empty((frame.height, len(self.columns)), np.float32)
         if frame.height <= _FEW_ROWS:
@@ -159,36 +144,37 @@ class Attributes:
         return Matrix(values, self.columns)
 
 
-def _fit(values: pl.Series) -> Source | None:
-    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-        raise StagewiseError(f"Column {values.name!r} holds lists or objects. Drop it, or give one value in each row.")
-    dtype = values.dtype
-    if dtype == pl.String and (reading := infer([tidied(values)], "the data").get(values.name)):
-        dtype = reading.parsed.dtype
-    if dtype in (pl.Date, pl.Datetime) or (values.dtype.is_numeric() and surely_dates(values)):
+def _fit(values: pl.Series, persons: Ints | None) -> Encoder | None:
+    if values.dtype in (pl.Date, pl.Datetime):
         parts = tuple(part for part, each in _date_parts(values).items() if len(np.unique(each[~np.isnan(each)])) > 1)
         return Date(values.name, parts) if parts else None
-    if dtype.is_numeric() or dtype.is_temporal():
+    if values.dtype.is_numeric():
         numbers = _numbers(values)
         ends = np.clip([end.reduce(numbers, initial=np.nan) for end in (np.fmin, np.fmax)], -_LARGEST, _LARGEST)
         if np.isnan(ends[0]) or not _varies(ends[0] < ends[1], int(np.isnan(numbers).sum())):
             return None
         margin = 10 * float(np.abs(ends).max()) + 1
         return Number(values.name, max(-margin, -_LARGEST), min(margin, _LARGEST))
-    return _fit_category(values)
+    return _fit_category(values, persons)
 
 
-def _fit_category(values: pl.Series) -> Category | None:
+def _fit_category(values: pl.Series, persons: Ints | None) -> Category | None:
+    """A level that only one person has is never stored: it would name them, and teach nothing about others."""
+    rows = pl.DataFrame(
+        {"value": values.cast(pl.String), "person": np.arange(len(values)) if persons is None else persons}
+    )
+    found = rows.drop_nulls().group_by("value").agg(pl.len(), least=pl.min("person"), most=pl.max("person"))
     counts: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    found = without_blanks(values).cast(pl.String).alias("value").value_counts()
-    for value, count in found.sort("count", "value", descending=[True, False]).iter_rows():
+    spelling, people = dict[str, str](), defaultdict[str, set[int]](set)
+    for value, count, *ends in found.sort("len", "value", descending=[True, False]).iter_rows():
         if (key := _identity(value)) is not None:
             counts[key] += count
             spelling.setdefault(key, value)
-    if not counts or not _varies(len(counts) > 1, len(values) - counts.total()):
+            people[key].update(ends)
+    shared = Counter({key: count for key, count in counts.items() if len(people[key]) > 1})
+    if not shared or not _varies(len(shared) > 1, len(values) - shared.total()):
         return None
-    return Category(values.name, tuple(text_of(spelling[key]) or key for key, _ in counts.most_common(MAX_LEVELS)))
+    return Category(values.name, tuple(text_of(spelling[key]) or key for key, _ in shared.most_common(MAX_LEVELS)))
 
 
 def _varies(has_two_values: bool, blanks: int) -> bool:
@@ -208,26 +194,14 @@ def _identity(value: object) -> str | None:
 
 
 def _numbers(values: pl.Series) -> Floats:
-    if values.dtype in (pl.Date, pl.Datetime):
-        raise StagewiseError(f"Column {values.name!r} held numbers in training, but now holds dates.")
-    if values.dtype == pl.Duration:
-        values = values.dt.total_seconds(fractional=True)
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        values = numbers_in(tidied(values.cast(pl.String)))
-    numbers = values.cast(pl.Float64).to_numpy()
+    numbers = values.cast(pl.Float64, strict=False).to_numpy()  # a cohort's number may be sent as text
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _date_parts(values: pl.Series) -> dict[str, Floats]:
-    may_be_numbers = values.dtype.is_numeric() or values.dtype == pl.String
-    never = may_be_numbers and means_never(values.cast(pl.Float64, strict=False).to_numpy())
-    if values.dtype == pl.String:
-        values = moments_in(tidied(values), lenient=True)
-    elif values.dtype not in (pl.Date, pl.Datetime):
-        values = values.to_frame().select(as_datetime(pl.first(), values.dtype)).to_series()
-    moments = values.to_numpy().astype("datetime64[us]")
+    moments = values.cast(pl.Datetime("us"), strict=False).to_numpy().astype("datetime64[us]")
     day, time = np.divmod(moments.astype(np.int64), MICROSECONDS_A_DAY)
-    blank = np.where(np.isnat(moments) | never | means_never(day + SPREADSHEET_1970), np.nan, 0)
+    blank = np.where(np.isnat(moments) | means_never(day + SPREADSHEET_1970), np.nan, 0)
     return {
         "days since 1970": day + blank,
         "month": moments.astype("datetime64[M]").astype(np.int64) % 12 + 1 + blank,

@@ -41,8 +41,11 @@ class Gauge:
     def fit(cls, dataset: Dataset) -> Self:
         logs = sorted(dataset.logs.items(), key=lambda log: (-len(log[1].row), log[0]))
         return cls(
-            Attributes.fit(dataset.attributes),
-            [Layout.of(name, events, is_busiest=place == 0) for place, (name, events) in enumerate(logs)],
+            Attributes.fit(dataset.attributes, dataset.persons),
+            [
+                Layout.of(name, events, dataset.persons, is_busiest=place == 0)
+                for place, (name, events) in enumerate(logs)
+            ],
             has_cohorts=dataset.cohorts is not None,
             has_weekday=dataset.weekday is not None,
             has_tenure=dataset.tenure is not None,

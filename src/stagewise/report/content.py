@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
+from stagewise.data.schema.model import Schema
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate
 
@@ -61,6 +62,15 @@ class TrainingSummary:
     registration: str  # in words
     reference: str  # NAME@alias
     link: str
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    schema: Schema
+    ways_to_keep: Mapping[str, str]  # by column that a guess has left out
+    covered: Sequence[str]
+    findings: Sequence[str]
+    refusal: str | None = None  # what would stop the command
 
 
 def stage_name(stage: int) -> str:

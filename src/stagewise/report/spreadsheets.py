@@ -1,14 +1,17 @@
 """CSV and Excel files in which text from the data can never run as a formula."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
+logger = logging.getLogger(__name__)
+
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 PLAIN_NUMBER_OR_DASH = r"^([+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?|-+)$"
-EXCEL_EXACT_BELOW = 10**15
+EXCEL_EXACT_BELOW, EXCEL_LONGEST_TEXT = 10**15, 32_767
 TEXT = cs.string(include_categorical=True) | cs.enum()
 
 
@@ -49,6 +52,11 @@ def write_xlsx(table: pl.DataFrame, path: Path) -> None:
 def _for_excel(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None)
+    if column.dtype == pl.String and (column.str.len_chars() > EXCEL_LONGEST_TEXT).any():
+        logger.warning(
+            "A cell holds at most %s characters, so longer text in %r is cut.", f"{EXCEL_LONGEST_TEXT:,}", column.name
+        )
+        return column.str.head(EXCEL_LONGEST_TEXT)
     # Excel keeps 15 digits of a number, which would turn a long id into someone else's.
     too_long = column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= EXCEL_EXACT_BELOW).any()
     return column.cast(pl.String) if too_long else column

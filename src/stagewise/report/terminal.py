@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 from rich import box
@@ -11,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from stagewise.evaluation.metrics import Estimate
-from stagewise.report.content import ModelResult, TrainingSummary
+from stagewise.report.content import DataCheck, ModelResult, TrainingSummary
 from stagewise.stacking.assessment import Evaluation
 
 _LEADERS = 10
@@ -52,6 +53,24 @@ def _print_next_steps(summary: TrainingSummary, data: Path | None) -> None:
         print(f"{what + ':':<17}{command}")
 
 
+def show_check(check: DataCheck) -> None:
+    for part, columns in check.schema.columns.items():
+        rows = [
+            (name, each.type, each.format, each.unit, each.role or "", each.why, check.ways_to_keep.get(name))
+            for name, each in columns.items()
+        ]
+        _print_table(
+            f"Columns of {part}", ["column", "type", "format", "unit", "role", "why", "to keep it"], rows, "left"
+        )
+    print('\nTo overrule a type or role: --set "columns={NAME: number}", or category, date, id or unused.\n')
+    for name, file in check.schema.files.items():
+        if saved := [f"{key} {value!r}" for key, value in file.model_dump(exclude={"rows_above"}).items() if value]:
+            print(f"File {name!r}: {', '.join(saved)}.")
+    print(*check.covered, *check.findings, sep="\n")
+    if not (check.findings or check.refusal):
+        print("No findings.")
+
+
 def show_study(aucs: pl.DataFrame, correlations: pl.DataFrame, link: str) -> None:
     _print_table("Mean AUC on part C", aucs.columns, aucs.rows())
     _print_table("Correlation of the base models' probabilities", correlations.columns, correlations.rows())
@@ -88,11 +107,13 @@ def _print_models(title: str, models: Sequence[ModelResult], with_weights: bool 
     _print_table(title, ["model", "stage", "family", "CV AUC", "held-out AUC", "weight"], rows)
 
 
-def _print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], justify: Literal["left", "right"] = "right"
+) -> None:
     """Columns that are blank throughout are left out, and no text is read as markup."""
     cells = [[_cell(value) for value in row] for row in rows]
     used = [place for place in range(len(header)) if any(row[place] for row in cells)]
-    columns = [Column(Text(header[place]), justify="right" if place else "left") for place in used]
+    columns = [Column(Text(header[place]), justify=justify if place else "left") for place in used]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in cells:
         table.add_row(*(Text(row[place]) for place in used))

@@ -11,6 +11,7 @@ import polars as pl
 
 from stagewise.arrays import Ints
 from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Profile
 from stagewise.evaluation.overlap import TrainingRows
@@ -19,7 +20,6 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
-from stagewise.recipe import Recipe
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
 from stagewise.stacking.plan import Plan
@@ -33,6 +33,7 @@ class Basis:
     data_fingerprint: str  # of the rows, their labels and every feature value
     recipe: dict[str, Any]  # with its defaults, which a later release may change
     definition: dict[str, Any]  # what of the recipe bears on a fit; without defaults, so that a new key keeps the pool
+    schema: dict[str, Any]
     cutoff: Cutoff
     without: tuple[str, ...]
     recall: float | None  # that the threshold must reach
@@ -70,10 +71,11 @@ class Basis:
 
 
 def prepare(
-    recipe: Recipe, plan: Plan, cutoff: Cutoff, training: Dataset, test: Dataset | None, unlabelled: Sequence[Dataset]
+    export: Export, plan: Plan, cutoff: Cutoff, training: Dataset, test: Dataset | None, unlabelled: Sequence[Dataset]
 ) -> tuple[Basis, Problem]:
     """Fit everything that needs no model. Test rows follow the training rows, and teach nothing."""
     assert training.labels is not None
+    recipe = export.recipe
     featurizer, features = Featurizer.fit(training)
     keys, labels = training.keys, training.labels
     persons = np.arange(len(training)) if training.persons is None else training.persons
@@ -103,6 +105,7 @@ def prepare(
         definition=recipe.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"name", "audit", "show"}
         ),
+        schema=export.schema.model_dump(mode="json"),
         cutoff=cutoff,
         without=tuple(sorted(plan.without)),
         recall=plan.flag.recall,

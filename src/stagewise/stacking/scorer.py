@@ -2,26 +2,30 @@
 
 import functools
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
+from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Drift, Profile
 from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column, Matrix
-from stagewise.recipe import Recipe
+from stagewise.recipe import Label, Recipe
 from stagewise.stacking.candidate import Card
 from stagewise.stacking.stack import Stack
 from stagewise.storage import stored
 
 MAX_REASONS = 10
+_UNKNOWN_COHORT = "the model has no statistics for this cohort, so missing work is not seen; run `stagewise refresh`"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,16 @@ class Scored:
         taken = {column.name for column in own}
         who = {column.name: column for column in (*people.keys, *shown)}
         return pl.DataFrame([*(c.alias(f"{name} (input)") if name in taken else c for name, c in who.items()), *own])
+
+    @property
+    def notes(self) -> dict[int, str]:
+        """By position in the people table: what a score had to do without."""
+        people = self.people
+        unknown = set(self.predictor.featurizer.unknown_cohorts(people)) if people.logs and people.cohorts else set()
+        if not unknown or people.cohorts is None or people.position is None:
+            return {}
+        is_unknown = np.array([level in unknown for level in people.cohorts.levels])[people.cohorts.codes]
+        return dict.fromkeys(people.position[is_unknown].tolist(), _UNKNOWN_COHORT)
 
     def drift(self) -> list[Drift]:
         risks = risk_matrix(self.table["risk"].to_numpy())
@@ -93,12 +107,26 @@ class Predictor:
 @dataclass(frozen=True)
 class Scorer:
     recipe_document: dict[str, Any]
+    schema_document: dict[str, Any]
     predictors: tuple[Predictor, ...]  # earliest cutoff first
     padded_keys: dict[str, int | None]  # key columns with values such as "007", and their width if it never varied
 
     @functools.cached_property
     def recipe(self) -> Recipe:
         return Recipe.parse(self.recipe_document)
+
+    @functools.cached_property
+    def schema(self) -> Schema:
+        return Schema.parse(self.schema_document)
+
+    @property
+    def label(self) -> Label:
+        assert self.recipe.label
+        return self.schema.settled(self.recipe.label)
+
+    def open(self, data: Path | pd.DataFrame) -> Export:
+        """Files or a frame, read as training's were."""
+        return Export.open(self.recipe, data, self.schema)
 
     @property
     def cv_auc(self) -> float:

@@ -14,7 +14,7 @@ from stagewise.tracking.runs import is_in_progress
 from stagewise.tracking.store import Store, unless, upsert, user_name
 from stagewise.tracking.versions import CHALLENGER, CHAMPION, aliased, find
 
-_REASON, _WAS_CHAMPION, _DAMAGED = "alias_reason", "was_champion", "damaged"
+_REASON, _WAS_CHAMPION, _CHOSEN_OVER, _DAMAGED = "alias_reason", "was_champion", "chosen_over", "damaged"
 UNDECIDED = {_REASON: "not decided yet"}  # the tags that a version is created with
 
 _LONGEST_WAIT = 30  # seconds; deciding takes less than one
@@ -60,8 +60,7 @@ def give_alias(
     else:
         upsert(store.client.set_registered_model_alias, new.name, CHALLENGER, new.version)
         _explain(store, new, CHALLENGER, why)
-        if challenger:
-            _explain_loss(store, challenger, f"it was the challenger until version {new.version} came")
+    _explain_other_moves(store, new)
     return Registration(new.name, str(new.version), alias, why)
 
 
@@ -77,6 +76,10 @@ def promote(store: Store, name: str, version: str | None) -> tuple[str, str | No
     if not champion or _number(champion) != _number(chosen):
         how = "rolled back to it" if champion and _number(chosen) < _number(champion) else "promoted it"
         _crown(store, chosen, f"{user_name()} {how}")
+        # Kept on the version itself, so that the choice stands when the other one is deleted.
+        is_a_choice = champion and (_number(chosen) < _number(champion) or _beats(champion, chosen))
+        _tag(store, chosen, _CHOSEN_OVER, str(champion.version) if champion and is_a_choice else "none")
+    _explain_other_moves(store, chosen)
     return str(chosen.version), str(champion.version) if champion else None
 
 
@@ -99,10 +102,9 @@ def _verdict(
     if not _beats(new, champion):
         return False, f"it does not beat the champion, version {champion.version} (CV AUC {_auc(champion):.4f})"
     # By merit alone the best version is champion. So if another is, a person moved the alias, here or in MLflow.
-    if passed_over := rolled_back or [each for each in others if _beats(each, champion)]:
-        return False, (
-            f"a person chose version {champion.version} over version {passed_over[-1].version}, and that choice stands"
-        )
+    passed_over = [str(each.version) for each in rolled_back or others if rolled_back or _beats(each, champion)]
+    if (other := passed_over[-1] if passed_over else champion.tags.get(_CHOSEN_OVER, "none")) != "none":
+        return False, f"a person chose version {champion.version} over version {other}, and that choice stands"
     return True, f"it beats version {champion.version}, whose CV AUC is {_auc(champion):.4f}"
 
 
@@ -124,18 +126,26 @@ def _crown(store: Store, version: ModelVersion, why: str) -> None:
     upsert(store.client.set_registered_model_alias, version.name, CHAMPION, version.version)
     if champion:
         _tag(store, champion, _WAS_CHAMPION, "true")
-        _explain_loss(store, champion, f"it was the champion until version {version.version} took its place")
     if challenger and (_number(challenger) == _number(version) or _is_outdone(challenger, version)):
         with unless("PERMISSION_DENIED"):  # a login may have the right to set an alias, and not to delete one
             store.client.delete_registered_model_alias(version.name, CHALLENGER)
-            _explain_loss(store, challenger, f"it was the challenger until version {version.version} beat it")
     _tag(store, version, _WAS_CHAMPION, "true")
     _explain(store, version, CHAMPION, why)
 
 
-def _explain_loss(store: Store, version: ModelVersion, why: str) -> None:
-    if not {CHAMPION, CHALLENGER} & set(store.client.get_model_version(version.name, version.version).aliases):
-        _explain(store, version, None, why)
+def _explain_other_moves(store: Store, cause: ModelVersion) -> None:
+    """Corrects each version that still claims an alias it has lost, or lacks one that a person gave it in MLflow."""
+    holders = {
+        str(number): alias
+        for alias, number in sorted(store.model(cause.name).aliases.items())
+        if alias in (CHAMPION, CHALLENGER)
+    }
+    for version in store.versions(cause.name):
+        claim, alias = _STATUS.match(version.description or ""), holders.get(str(version.version))
+        if claim and (claimed := claim[1].lower()) != (alias or "no alias"):
+            successor = next((number for number, held in holders.items() if held == claimed), cause.version)
+            lost = f"it was the {claimed} until version {successor} took its place"
+            _explain(store, version, alias, "a person moved the alias in MLflow" if alias else lost)
 
 
 def _explain(store: Store, version: ModelVersion, alias: str | None, why: str) -> None:

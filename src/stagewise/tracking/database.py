@@ -1,6 +1,7 @@
 """Getting a database ready for MLflow, which neither survives a kill while creating one nor gives up on one quickly."""
 
 import contextlib
+import re
 import sqlite3
 import uuid
 from pathlib import Path
@@ -29,9 +30,8 @@ def prepare_database(uri: str) -> None:
 
 
 def sqlite_file(uri: str) -> Path | None:
-    if uri.startswith("sqlite:///") and not (url := sqlalchemy.make_url(uri)).query and url.database:
-        return Path(url.database).absolute()
-    return None
+    name = sqlalchemy.make_url(uri).database if re.match(r"sqlite(\+\w+)?:///", uri) else None
+    return Path(name.removeprefix("file:")).absolute() if name and not re.search(":memory:|mode=memory", uri) else None
 
 
 def wipe_free_space(uri: str) -> None:

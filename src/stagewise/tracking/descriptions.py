@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mlflow.entities import DatasetInput
 
-from stagewise.data.sources.labels import meaning
+from stagewise.data.tables.labels import meaning
 from stagewise.stacking.candidate import Card
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.datasets import context_of, datasets_of
@@ -22,8 +22,7 @@ _USES = {"training": "Learnt from", "test": "Tested on", "refresh": "Cohort stat
 def describe(run: Run, scorer: Scorer) -> str:
     """Markdown. What does not fit is in a file of the run, to which the last line leads."""
     page = _page(run.experiment_id, run.id)
-    assert scorer.recipe.label
-    lines = [f"- Predicts: {_plain(meaning(scorer.recipe.label))}."]
+    lines = [f"- Predicts: {_plain(meaning(scorer.label))}."]
     lines += [_data_line(each, page) for each in datasets_of(run.store.run(run.id))]
     mean = f", the mean of {len(scorer.predictors)} cutoffs" * (len(scorer.predictors) > 1)
     lines += [f"- CV AUC {scorer.cv_auc:.4f}{mean}{', on simulated data' * scorer.recipe.simulated}."]

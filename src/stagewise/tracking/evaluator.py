@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mlflow.exceptions import MlflowException
 from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, did_you_mean
 
 if TYPE_CHECKING:
     from stagewise.data.dataset import Dataset
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stagewise.tracking.store import Store
 
 logger = logging.getLogger(__name__)
+
+_CONFIG = {"top", "data"}
 
 
 class StagewiseEvaluator(ModelEvaluator):
@@ -48,6 +50,9 @@ class StagewiseEvaluator(ModelEvaluator):
         try:
             if extra_metrics or custom_artifacts:
                 raise StagewiseError("The stagewise evaluator takes no `extra_metrics` or `custom_artifacts`.")
+            for key in evaluator_config.keys() - _CONFIG if evaluator_config else ():
+                if hint := did_you_mean(str(key), _CONFIG):  # any other may be meant for another evaluator
+                    raise StagewiseError(f"The stagewise evaluator has no setting {key!r}.{hint}")
             with opened_store() as store:
                 metrics = _metrics(_scorer_of(model, store), dataset, evaluator_config)
                 if not others.get("model_id"):  # with one, MLflow logs them
@@ -109,7 +114,7 @@ def _labelled(scorer: "Scorer", dataset: Any, folder: str | None) -> list["Datas
 
     cutoffs = [each.cutoff for each in scorer.predictors]
     if folder is not None:
-        export = Export.open(scorer.recipe, Path(folder))
+        export = scorer.open(Path(folder))
         return [export.labelled(cutoff) for cutoff in cutoffs]
-    export = Export.from_request(scorer.recipe, RequestColumns(scorer).of(dataset.features_data))
+    export = Export.from_request(scorer.recipe, RequestColumns(scorer).of(dataset.features_data), scorer.schema)
     return [export.with_outcomes(cutoff, pd.Series(dataset.labels_data, name="targets")) for cutoff in cutoffs]

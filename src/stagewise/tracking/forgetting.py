@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 
-from mlflow.entities import LoggedModel, Run
+from mlflow.entities import Run, ViewType
 from mlflow.entities.model_registry import ModelVersion
 
 from stagewise.errors import StagewiseError
 from stagewise.tracking.database import wipe_free_space
-from stagewise.tracking.pool import latest_training, pool_name
-from stagewise.tracking.pruning import Pruning, runs_of_pool
-from stagewise.tracking.registry import logged_models
+from stagewise.tracking.pool import pool_name
+from stagewise.tracking.pruning import Pruning, keys_under, runs_of_pool
+from stagewise.tracking.registry import load, logged_models
 from stagewise.tracking.runs import NOTE, is_in_progress
-from stagewise.tracking.store import Store
-from stagewise.tracking.versions import CHAMPION, aliased, model_id_of
+from stagewise.tracking.store import Store, every_page, unless
+from stagewise.tracking.versions import find, model_id_of
 
 REPORT = "report.html"
+_FAILED = "attributes.status = 'FAILED' and tags.kind != ''"
 
 
 @dataclass(frozen=True)
@@ -25,31 +26,31 @@ class Forgetting:
     name: str
     prunings: list[Pruning]
     versions: list[ModelVersion]
-    models: list[LoggedModel]
+    models: dict[str, str]  # the logged models' folders, by id
     runs: list[Run]  # whose report, or reason for failing, may quote the data
 
     @classmethod
     def plan(cls, store: Store, name: str, everything: bool) -> "Forgetting":
-        champion, training = aliased(store, name, CHAMPION), latest_training(store, name)
-        if not champion or not training or champion.creation_timestamp < training.info.start_time:
+        study, champion = f"{name}-study", find(store, name)
+        runs, study_runs = runs_of_pool(store, name), runs_of_pool(store, study)
+        training = next((run for run in runs if "data_fingerprint" in run.data.params), None)
+        if not training or not _learnt_from(store, champion, training, runs):
             raise StagewiseError(
                 f"--forget keeps the champion, so that must come from the latest training of {name!r}. "
                 "Train without the people to forget, promote that version, and run this again."
             )
-        study = f"{name}-study"
-        runs, study_runs = runs_of_pool(store, name), runs_of_pool(store, study)
         if any(map(is_in_progress, [*runs, *study_runs])):
             raise StagewiseError(f"A command is using {pool_name(name)}. Run this again when it has ended.")
         prunings = [Pruning.plan(store, name, everything)]
         prunings += [Pruning.plan(store, study, everything=True)] if study_runs else []
-        return cls(
-            store,
-            name,
-            prunings,
-            versions=[each for each in store.versions(name) if str(each.version) != str(champion.version)],
-            models=[each for each in logged_models(store, name) if each.model_id != model_id_of(champion)],
-            runs=[run for run in [*runs, *study_runs] if run.info.start_time < training.info.start_time],
-        )
+        versions = [each for each in store.versions(name) if str(each.version) != str(champion.version)]
+        models = _logged_models(store, name, {each.run_id for each in versions} | _pipelines(runs))
+        models.pop(str(model_id_of(champion)), None)
+        # A run that failed before it had a pool does not say whose it was.
+        failed = every_page(store.client.search_runs, store.experiment_ids(), _FAILED, ViewType.ALL)
+        quoting = [*runs, *study_runs, *(run for run in failed if "pool" not in run.data.tags)]
+        earlier = [run for run in quoting if run.info.start_time < training.info.start_time]
+        return cls(store, name, prunings, versions, models, earlier)
 
     def __str__(self) -> str:
         pooled = sum(len(each.versions) for each in self.prunings)
@@ -64,10 +65,11 @@ class Forgetting:
             pruning.carry_out()
         for version in self.versions:
             client.delete_model_version(version.name, version.version)
-        for model in self.models:  # files first, so that a second try still finds what is left
-            for path in self.store.files(model.artifact_location):
-                self.store.delete(model.artifact_location, path)
-            client.delete_logged_model(model.model_id)
+        for model_id, folder in self.models.items():  # files first, so that a second try still finds what is left
+            for path in self.store.files(folder):
+                self.store.delete(folder, path)
+            with unless("RESOURCE_DOES_NOT_EXIST"):
+                client.delete_logged_model(model_id)
         for run in self.runs:
             if run.data.tags["kind"] == "pipeline" and REPORT in self.store.files(run.info.artifact_uri):
                 self.store.delete(run.info.artifact_uri, REPORT)
@@ -83,3 +85,26 @@ class Forgetting:
         client.delete_tag(run_id, NOTE)
         if is_binned:
             client.delete_run(run_id)
+
+
+def _learnt_from(store: Store, champion: ModelVersion, training: Run, runs: list[Run]) -> bool:
+    """A refresh gives an older model a new version and a key of its own, so its members' runs have to tell."""
+    keys, key_of = keys_under([training], runs), {run.info.run_id: run.data.tags["pool_key"] for run in runs}
+    is_of_its_data = all(
+        {each.pool_key, key_of.get(each.card.run_id)} & keys for each in load(store, champion).predictors
+    )
+    return is_of_its_data and champion.creation_timestamp >= training.info.start_time
+
+
+def _pipelines(runs: list[Run]) -> set[str | None]:
+    return {run.info.run_id for run in runs if run.data.tags["kind"] == "pipeline"}
+
+
+def _logged_models(store: Store, name: str, run_ids: set[str | None]) -> dict[str, str]:
+    """No search finds one that is in MLflow's bin, but its run still names it."""
+    found = {each.model_id: each.artifact_location for each in logged_models(store, name)}
+    for run in filter(None, map(store.run, run_ids)):
+        root = store.client.get_experiment(run.info.experiment_id).artifact_location
+        for output in run.outputs.model_outputs if run.outputs else ():
+            found.setdefault(output.model_id, f"{root}/models/{output.model_id}/artifacts")
+    return found

@@ -60,6 +60,7 @@ def explain_failure(reason: str) -> None:
     """On the run that `mlflow run` started, for a command that failed before it took that run over."""
     with contextlib.suppress(StagewiseError), opened_store() as store:
         if run := run_of_project(store):
+            run.tag({"kind": "pipeline"})
             run.fail(reason)
 
 

@@ -24,7 +24,6 @@ STATE_FILE = "stack.zip"
 
 _ALWAYS_NEEDED = (
     "mlflow",
-    "charset-normalizer",
     "joblib",
     "numpy",
     "pandas",

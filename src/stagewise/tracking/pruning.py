@@ -32,10 +32,10 @@ class Pruning:
         latest = {PurePosixPath(file).stem for file in basis_files(store, training)} if training else set()
         versions = store.versions(pool_name(name))  # before the runs, so that none belongs to a command not seen
         runs = runs_of_pool(store, name)
-        kept = _keys_under([run for run in runs if is_in_progress(run)], runs)
+        kept = keys_under([run for run in runs if is_in_progress(run)], runs)
         if not everything:
             # A training that stopped before its last cutoff has left no bases, but it can be resumed.
-            kept |= latest or _keys_under([run for run in runs if run.data.tags["kind"] == "pipeline"][:1], runs)
+            kept |= latest or keys_under([run for run in runs if run.data.tags["kind"] == "pipeline"][:1], runs)
         files = {run.info.artifact_uri: paths for run in runs if (paths := _stale_files(store, run, kept))}
         stale = [each for each in versions if each.tags.get("pool_key") not in kept]
         return cls(store, name, stale, files, removes_latest=not latest <= kept)
@@ -67,7 +67,7 @@ def runs_of_pool(store: Store, name: str) -> list[Run]:
     return every_page(store.client.search_runs, store.experiment_ids(), ours, ViewType.ALL)
 
 
-def _keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
+def keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
     """A pipeline is tagged with one key, and its stages with that of each cutoff."""
     ids = {parent.info.run_id for parent in parents}
     return {run.data.tags["pool_key"] for run in runs if {run.info.run_id, run.data.tags.get(PARENT)} & ids}

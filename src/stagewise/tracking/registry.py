@@ -12,6 +12,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import Model
 
 from stagewise import storage
+from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
 from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
@@ -29,13 +30,13 @@ _STATE = f"data/{STATE_FILE}"
 _REGISTERED_NAME = "registered_name"
 
 
-def check_same_question(store: Store, recipe: Recipe) -> None:
+def check_same_question(store: Store, recipe: Recipe, schema: Schema) -> None:
     """Programs that call `NAME` rely on what its risk means and on its key."""
     versions = store.versions(recipe.name)
-    if versions and (asked := versions[-1].tags.get("question")) != _question(recipe):
+    if versions and (asked := versions[-1].tags.get("question")) != _question(recipe, schema):
         raise StagewiseError(
             f"The registered model {recipe.name!r} predicts {asked or 'something else'}, and this run would predict "
-            f"{_question(recipe)}. Give it another --name."
+            f"{_question(recipe, schema)}. Give it another --name."
         )
 
 
@@ -46,7 +47,7 @@ def register(run: Run, name: str, scorer: Scorer, refreshes: str | None = None) 
     tags = {
         "pool_key": keys[0] if len(keys) == 1 else fingerprint(keys),
         "cv_auc": repr(scorer.cv_auc),
-        "question": _question(scorer.recipe),
+        "question": _question(scorer.recipe, scorer.schema),
     }
     simulated = " It was trained on simulated data." if scorer.recipe.simulated else ""
     store.ensure_model(name, f"A Stagewise stack that returns each person's risk.{simulated}")
@@ -132,8 +133,8 @@ def _is_damaged(store: Store, version: ModelVersion) -> bool:
     return False
 
 
-def _question(recipe: Recipe) -> str:
+def _question(recipe: Recipe, schema: Schema) -> str:
     assert recipe.label
     label = recipe.label.model_dump(include={"column", "below", "inactive_for", "leaves_within"}, exclude_none=True)
-    label |= {"positive": sorted(recipe.label.positive)} if recipe.label.positive else {}
+    label |= {"positive": sorted(positive)} if (positive := schema.settled(recipe.label).positive) else {}
     return json.dumps(label | {"key": sorted(recipe.people.key)}, ensure_ascii=False).casefold()

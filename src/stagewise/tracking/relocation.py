@@ -50,13 +50,14 @@ def _new_place(database: sqlite3.Connection, file: Path, root: str, before: Path
     beside = file.parent / _ARTIFACTS
     if beside.resolve() == before.resolve():
         return None
+    if _is_original_of(database, file, before.with_name(file.name)):
+        return beside
     query = "SELECT experiment_id, run_uuid FROM runs WHERE instr(artifact_uri, ?) = 1"
     runs = database.execute(query, [f"{root}/"]).fetchall()
     for folder in (each / _ARTIFACTS for each in file.parents):
         if folder.is_dir() and any((folder / str(experiment) / run).is_dir() for experiment, run in runs):
             return None if folder.resolve() == before.resolve() else folder
-    is_left_behind = not runs and not before.parent.exists()
-    return beside if is_left_behind or _is_original_of(database, file, before.with_name(file.name)) else None
+    return beside if not runs and not before.parent.exists() else None
 
 
 def _is_original_of(database: sqlite3.Connection, file: Path, other: Path) -> bool:

@@ -18,7 +18,8 @@ from stagewise import storage
 from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.names import name_key
 from stagewise.data.export import Export, request_columns
-from stagewise.errors import StagewiseError
+from stagewise.data.sources.request import AS_OF
+from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Scorer
 from stagewise.tracking.bundling import PACKAGE, bundle
@@ -36,15 +37,13 @@ class ServedStack:
         return self._state
 
     def predict(self, model_input: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """One answer for each row, in their order. A row that cannot be scored has no risk, and a `note`."""
+        """One answer for each row, in their order. A row that is scored less well, or not at all, has a `note`."""
         params = params or {}
         try:
             rows = self._columns.of(model_input)
-            export = Export.from_request(self.scorer.recipe, rows)
+            export = Export.from_request(self.scorer.recipe, rows, self.scorer.schema)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
             parts, skipped = self.scorer.score(export, as_of, int(params.get("reasons", 0)))
-            for part in parts:
-                part.predictor.featurizer.attributes.refuse_stray_words(part.people.attributes)
         except StagewiseError as error:
             # MLflow hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None
@@ -54,11 +53,16 @@ class ServedStack:
         for part in parts:
             for column in part.listed(with_shown=False):
                 answer.setdefault(column.name, np.full(len(rows), None))[part.people.position] = column.to_list()
+        if notes := {row: note for part in parts for row, note in part.notes.items()} | skipped:
+            answer["note"] = np.array([notes.get(row) for row in range(len(rows))])
         if skipped:
-            answer["note"] = np.array([skipped.get(row) for row in range(len(rows))])
             for key in set(self.scorer.recipe.people.key) & set(rows.columns):
                 sent = rows[key].to_numpy(object, na_value=None)
-                answer[key] = np.where(answer["note"].astype(bool), sent, answer.get(key, sent))
+                answer[key] = np.where(
+                    np.equal(answer["risk"], None),  # type: ignore[call-overload]
+                    sent,
+                    answer.get(key, sent),
+                )
         whole = {name: values.tolist() for name, values in answer.items() if None not in values}
         partial = {name: pd.Series(values, dtype=object) for name, values in answer.items() if name not in whole}
         order = [*(parts[0].people.keys.columns if parts else ()), *answer]
@@ -71,6 +75,7 @@ class RequestColumns:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self._inputs = set(input_names(scorer))
+        self._optional = self._inputs & {AS_OF, scorer.recipe.people.left_at}
         self._by_spelling = {name_key(name): name for name in input_names(scorer)}
 
     def of(self, request: Any) -> pd.DataFrame:
@@ -87,6 +92,11 @@ class RequestColumns:
         for place, each in sorted(enumerate(sent), key=lambda column: column[1] not in self._inputs):
             if name := each if each in self._inputs else self._by_spelling.get(name_key(str(each))):
                 places.setdefault(name, []).append(place)
+        for name in self._optional - places.keys():  # whose loss nothing else would notice
+            if hint := did_you_mean(
+                name, [str(each) for each in sent if name_key(str(each)) not in self._by_spelling], 0.85
+            ):
+                raise StagewiseError(f"The request has no column {name!r}.{hint}")
         rows = request.iloc[:, [first for first, *_ in places.values()]].set_axis(list(places), axis=1)
         for name, (_, *others) in places.items():
             for place in others:  # each JSON record may spell it in its own way
@@ -98,7 +108,13 @@ def input_names(scorer: Scorer) -> list[str]:
     """Every column that a request may hold."""
     recipe = scorer.recipe
     attributes = [name for each in scorer.predictors for name in each.featurizer.attributes.kinds]
-    names = [*attributes, *request_columns(recipe), *recipe.people.columns, *(recipe.identifiers or ())]
+    names = [
+        *attributes,
+        *request_columns(recipe),
+        *recipe.people.columns,
+        *scorer.schema.identifiers,
+        *filter(None, [scorer.schema.person]),
+    ]
     return list(dict.fromkeys(names))
 
 
@@ -112,6 +128,8 @@ def _as_frame(request: Any, logs: Collection[str]) -> pd.DataFrame:
 
     if isinstance(request, pd.DataFrame):
         return request
+    if isinstance(request, np.ndarray) and request.dtype.names:
+        return pd.DataFrame(request)
     if isinstance(request, Mapping):
         columns = {name: plain(values) for name, values in request.items()}
         lists = [values for values in columns.values() if isinstance(values, list)]

@@ -2,6 +2,7 @@
 
 from threadpoolctl import threadpool_limits
 
+from stagewise.data.schema.model import Schema
 from stagewise.recipe import Recipe
 from stagewise.tracking.datasets import datasets_of
 from stagewise.tracking.opening import opened_store
@@ -17,7 +18,7 @@ def blend(name: str) -> Trained:
     with opened_store() as store:
         store.check_will_do(name)
         pools = latest_pools(store, name)
-        check_same_question(store, Recipe.parse(pools[0].basis.recipe))
+        check_same_question(store, Recipe.parse(pools[0].basis.recipe), Schema.parse(pools[0].basis.schema))
         with top_run(store, "pipeline", name, f"blend {name}") as run, threadpool_limits(1):
             run.log_inputs(datasets_of(latest_training(store, name)))
             stackers = [Stacker(run, pool, f"day {pool.basis.cutoff}, " if len(pools) > 1 else "") for pool in pools]

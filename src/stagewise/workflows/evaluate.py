@@ -2,7 +2,6 @@
 
 import logging
 
-from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.evaluation.metrics import Estimate
@@ -28,7 +27,8 @@ def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluat
         scorer, challenger = registry.load(store, version or reference), rival and registry.load(store, rival)
         title = f"{version.name} version {version.version}" if version else reference
         model_id = versions.model_id_of(version) if version else None
-        export = Export.open(scorer.recipe, data)
+        export = scorer.open(data)
+        export.read_ahead([each.cutoff for each in scorer.predictors])
         logger.info("Evaluating %s%s.", title, f", beside the challenger, version {rival.version}" if rival else "")
         with top_run(store, "evaluation", scorer.recipe.name, f"evaluate {title}") as run:
             numbers = {"evaluated_version": version and version.version, "challenger_version": rival and rival.version}
@@ -49,7 +49,7 @@ def _gain_of(challenger: Scorer, data: Data, ours: NewRows) -> Estimate | None:
     try:
         if not rivals:
             raise StagewiseError(f"It has no cutoff {ours.cutoff}.")
-        people = Export.open(challenger.recipe, data).labelled(rivals[0].cutoff)
+        people = challenger.open(data).labelled(rivals[0].cutoff)
         return ours.gain_of(NewRows.scored_by(rivals[0], people, "the challenger"))
     except StagewiseError as error:
         logger.warning("The challenger is not compared. %s", error)

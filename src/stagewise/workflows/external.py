@@ -9,6 +9,7 @@ import numpy as np
 from stagewise import storage
 from stagewise.arrays import Floats, Ints
 from stagewise.data.export import Export
+from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import auc, auc_gain
 from stagewise.features.matrix import Matrix
@@ -95,7 +96,7 @@ def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, P
     basis = pool.basis
     if others or basis.split.test.any():
         raise StagewiseError("Models can be added to a training with one cutoff, plain folds and no --test.")
-    people = Export.open(Recipe.parse(basis.recipe), data).labelled(basis.cutoff)
+    people = Export.open(Recipe.parse(basis.recipe), data, Schema.parse(basis.schema)).labelled(basis.cutoff)
     features = basis.featurizer.transform(people)
     same_people = people.keys.equals(basis.keys) and np.array_equal(np.asarray(people.labels), basis.labels)
     if not (same_people and basis.training_rows.holds(features).all()):

@@ -39,7 +39,7 @@ class Trained:
 def publish(run: Run, name: str, pool: Pool, predictors: list[Predictor], next_term: NextTerm | None = None) -> Trained:
     """Give the pipeline run its result and register the stack. `pool` is the earliest cutoff's."""
     basis, served = pool.basis, predictors[0].card
-    scorer = Scorer(basis.recipe, tuple(predictors), _padded(basis.keys))
+    scorer = Scorer(basis.recipe, basis.schema, tuple(predictors), _padded(basis.keys))
     metrics = {
         "mean_cv_auc": scorer.cv_auc if len(predictors) > 1 else None,
         "next_term_auc": next_term.auc.value if next_term else None,

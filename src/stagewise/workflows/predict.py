@@ -10,8 +10,7 @@ import polars as pl
 
 from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Cutoff, Dataset
-from stagewise.data.export import Export
-from stagewise.data.files.reading import read_table
+from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.notation import parse_day
@@ -58,14 +57,14 @@ def predict(scorer: Scorer, data: Data, options: ListOptions) -> RiskList:
     recipe = scorer.recipe
     if options.per_cohort and not (options.top and recipe.cohort_columns):
         raise StagewiseError("--per-cohort needs --top, and a recipe that names `people.cohort`.")
-    parts, _ = scorer.score(Export.open(recipe, data), options.as_of, options.reasons)
+    parts, _ = scorer.score(scorer.open(data), options.as_of, options.reasons)
     _tell_of_drift(parts)
     table = pl.concat([part.listed(with_shown=True) for part in parts], how="vertical_relaxed")
     order = np.argsort(np.concatenate([np.asarray(part.people.position) for part in parts]), kind="stable")
     if options.top is None:
         return RiskList(table[order], parts, order)
 
-    risk, person = table["risk"].to_numpy(), recipe.people.person_column
+    risk, person = table["risk"].to_numpy(), scorer.schema.person
     persons = _codes(table[person].fill_null(strategy="zero")) if person in table.columns else None
     cohorts = _codes(pl.concat(_cohort_names(part.people) for part in parts)) if options.per_cohort else None
     table = table.with_columns(at_risk=options.top.flag(risk, persons, cohorts))

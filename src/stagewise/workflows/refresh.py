@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from stagewise.data.dataset import Dataset
-from stagewise.data.export import Export
 from stagewise.hashing import fingerprint
 from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Predictor
@@ -21,7 +20,7 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> Registratio
     with opened_store() as store:
         version = versions.find(store, reference)
         scorer = registry.load(store, version)
-        export, predictors = Export.open(scorer.recipe, data), list(scorer.predictors)
+        export, predictors = scorer.open(data), list(scorer.predictors)
         reached = export.present([each.cutoff for each in predictors], day).parts
         for index, predictor in enumerate(predictors[: max(index for index, _ in reached) + 1]):
             for _, people in reached if len(predictors) == 1 else export.present([predictor.cutoff], day).parts:

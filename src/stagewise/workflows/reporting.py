@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stagewise.data.dataset import Dataset
-from stagewise.data.sources.labels import meaning
+from stagewise.data.schema.model import Schema
+from stagewise.data.tables.labels import meaning
 from stagewise.evaluation.baseline import one_column_baseline
 from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
@@ -57,7 +58,7 @@ def log_report(
         next_term=next_term,
         auc_by_cutoff={f"day {each.cutoff}": each.card.cv_auc for each in predictors} if len(predictors) > 1 else {},
         facts=facts | ({} if basis.cutoff is None else {"Last day of data used": str(basis.cutoff)}),
-        outcome=meaning(recipe.label),
+        outcome=meaning(Schema.parse(basis.schema).settled(recipe.label)),
         simulated=recipe.simulated,
     )
     plots = {"cv_against_held_out.svg": cv_against_held_out(models).svg()} if served.test_auc else {}

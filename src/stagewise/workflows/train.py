@@ -68,8 +68,8 @@ def train(
     with start_workers(plan, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
         store.check_will_do(recipe.name)
         export = files.enter_context(opened_export(recipe, sources.training))
-        recipe, cutoffs = export.resolved(), export.cutoffs()
-        check_same_question(store, recipe)
+        check_same_question(store, recipe, export.schema)
+        export.read_ahead(cutoffs := export.cutoffs())
         simulated = " (simulated data)" if recipe.simulated else ""
         with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
             predictors = []
@@ -92,11 +92,13 @@ def train(
 
 
 def prepare_cutoff(export: Export, plan: Plan, cutoff: Cutoff, sources: Sources) -> tuple[Dataset, Basis, Problem]:
-    recipe, people = export.resolved(), export.labelled(cutoff)
-    screen(people, recipe, export.leavers(people))
-    test = None if sources.test is None else Export.open(recipe, sources.test).labelled(cutoff)
-    unlabelled = [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled).present([cutoff]).parts
-    basis, problem = prepare(recipe, plan, cutoff, people, test, [part for _, part in unlabelled])
+    recipe, schema, people = export.recipe, export.schema, export.labelled(cutoff)
+    screen(people, recipe, schema, export.leavers(people))
+    test = None if sources.test is None else Export.open(recipe, sources.test, schema).labelled(cutoff)
+    unlabelled = (
+        [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled, schema).present([cutoff]).parts
+    )
+    basis, problem = prepare(export, plan, cutoff, people, test, [part for _, part in unlabelled])
     logger.info(
         "%s rows, %.1f%% at risk; %s features; %d folds.",
         f"{len(people):,}",
@@ -145,10 +147,11 @@ def _log_provenance(run: Run, plan: Plan, basis: Basis, people: Dataset, sources
     versions = {"python": platform.python_version(), "stagewise": __version__} | library_versions(*_LIBRARIES)
     # Every key of the plan, or the default preset would fill it in when the file is trained again.
     brief = plan.model_dump(mode="json", exclude_defaults=True, include={"models", "stages"})
-    resolved = _without_blanks(basis.recipe) | plan.model_dump(mode="json", exclude={"study"}) | brief
+    recipe = _without_blanks(basis.recipe) | plan.model_dump(mode="json", exclude={"study"}) | brief
     run.log_files(
         {
-            "recipe.yaml": yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True),
+            "recipe.yaml": yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True),
+            "schema.yaml": yaml.safe_dump(_without_blanks(basis.schema), sort_keys=False, allow_unicode=True),
             "versions.json": json.dumps(versions, indent=2),
         }
     )
@@ -165,14 +168,9 @@ def _log_provenance(run: Run, plan: Plan, basis: Basis, people: Dataset, sources
     run.log_inputs(inputs)
 
 
-def _without_blanks(recipe: Any) -> Any:
-    """For a reader. An empty list of identifiers is no blank: it says that there are none."""
-    if isinstance(recipe, list):
-        return [_without_blanks(each) for each in recipe]
-    if not isinstance(recipe, dict):
-        return recipe
-    return {
-        key: _without_blanks(value)
-        for key, value in recipe.items()
-        if value not in (None, [], {}) or key == "identifiers"
-    }
+def _without_blanks(document: Any) -> Any:
+    if isinstance(document, list):
+        return [_without_blanks(each) for each in document]
+    if not isinstance(document, dict):
+        return document
+    return {key: _without_blanks(value) for key, value in document.items() if value not in (None, "", [], {})}

@@ -11,7 +11,7 @@ def test_an_exact_name_wins_over_one_in_another_case():
     assert respell(FRAME, ["student_id", "Age", "absent"]).collect().columns == ["student_id", "age", "Age"]
 
 
-@pytest.mark.parametrize(("name", "hint"), [("agee", "Did you mean"), ("town", "Its columns are 'Student ID ', ")])
+@pytest.mark.parametrize(("name", "hint"), [("agee", "Did you mean"), ("town", "`stagewise init` lists")])
 def test_a_missing_column_is_named(name, hint):
     with pytest.raises(StagewiseError, match=rf"no column '{name}' in people\. {hint}"):
         require(FRAME, [name], "people")

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from stagewise.data.files import delimited, parquet
+from stagewise.data.files import cells, delimited, reading
 from stagewise.data.files.finding import find_file
-from stagewise.data.files.frames import from_pandas
-from stagewise.data.files.reading import read_table, scan_table
+from stagewise.data.sources.frames import from_pandas
+from stagewise.data.tables.single import read_table, scan_table
 from stagewise.errors import StagewiseError
 
 CLEAN = "id,city,fee,joined,paid\n007,Zürich,1234.5,2024-01-31,true\n010,Málaga,,2024-02-01,false\n"
@@ -20,7 +20,7 @@ TABLE = pl.DataFrame(
         "city": ["Zürich", "Málaga"],
         "fee": [1234.5, None],
         "joined": [datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)],
-        "paid": [True, False],
+        "paid": ["true", "false"],
     }
 )
 SAVED_AS = {
@@ -38,9 +38,13 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", " , "),
     "quotes after spaces": CLEAN.replace("Zürich", ' "Zürich"').replace("Málaga", ' "Málaga"'),
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "row names from R": '"id","city","fee","joined","paid"\n'
+    + "".join(f'"{n}",{row}\n' for n, row in enumerate(CLEAN.split()[1:], 1)),
+    "lined up with spaces": CLEAN.replace(",,", ",NA,").replace(",", "   "),
+    "times without zeros": CLEAN.replace("2024-01-31", "2024-1-31 0:0:0").replace("2024-02-01", "2024-2-1 0:0"),
     "saved index": "".join(f"{index},{line}\n" for index, line in zip(["", 0, 1], CLEAN.split(), strict=True)),
     "question mark": CLEAN.replace(",,", ",?,"),
-    "upper case": CLEAN.replace("true", "TRUE").replace(",,", ",NULL,"),
+    "upper case": CLEAN.replace(",,", ",NULL,"),
     "day first": CLEAN.replace("2024-01-31", "31.01.24").replace("2024-02-01", "1.2.24"),
     "month first": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
     "month names": CLEAN.replace("2024-01-31", '"Jan 31, 2024"').replace("2024-02-01", "1 February 2024"),
@@ -61,6 +65,7 @@ def large(saved, monkeypatch):
     """Saves a file that is longer than the part from which its types are inferred."""
     monkeypatch.setattr(delimited, "WHOLE_BYTES", 2000)
     monkeypatch.setattr(delimited, "SAMPLE_BYTES", 1000)
+    monkeypatch.setattr(cells, "SAMPLE_ROWS", 200)
     return lambda row, last: saved(f"n,value\n{f'1,{row}{chr(10)}' * 1000}".encode() + last)
 
 
@@ -77,7 +82,32 @@ def test_encodings(saved, encoding):
 @pytest.mark.parametrize(("encoding", "warned"), [("cp1250", True), ("utf-8", False), ("utf-16", False)])
 def test_a_guessed_code_page_is_named(saved, caplog, encoding, warned):
     read_table(saved("id,city\n1,Łódź\n2,Gdańsk\n".encode(encoding)))
-    assert ("read as Windows" in caplog.text) == warned
+    assert ("read as windows-1250" in caplog.text) == warned
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("gbk", "城市 广州 深圳 佛山 汕头 潮州"),
+        ("shift_jis", "都市 東京 大阪 なごや さっぽろ ふくおか"),
+        ("cp1250", "miasto Łódź Gdańsk Kraków Poznań Białystok"),
+        ("cp1251", "город Москва Казань Самара Пермь Воронеж"),
+        ("cp1252", "ciudad Málaga Córdoba Logroño León Cádiz"),
+    ],
+)
+def test_code_pages(saved, encoding, words):
+    name, *towns = words.split()
+    text = f"id,{name}\n" + "".join(f"{number},{town}\n" for number, town in enumerate(towns * 4))
+    assert read_table(saved(text.encode(encoding)))[name].to_list() == towns * 4
+
+
+def test_a_stated_encoding_is_not_guessed(saved):
+    assert read_table(saved("id,fee\n1,£5\n".encode("cp1252")), encoding="cp1252")["fee"].item() == 5
+
+
+def test_a_quote_inside_a_cell_is_a_letter(saved):
+    cells = ['10" tablet', "phone", 'the "big" one', '12"']
+    assert read_table(saved("id,device\n" + "".join(f"1,{cell}\n" for cell in cells)))["device"].to_list() == cells
 
 
 def test_utf8_among_ids_is_not_taken_for_a_code_page(saved):
@@ -120,9 +150,10 @@ def test_the_rest_of_the_file_tells_what_a_point_means(saved):
     assert read_table(saved("a;b\n1.234;0.5\n"))["a"][0] == 1.234
 
 
-def test_a_stray_word_is_kept_and_the_numbers_beside_it_lose_their_comma(saved):
+def test_a_stray_word_is_a_blank_and_its_column_is_named(saved, caplog):
     table = read_table(saved("id;mark\n" + "1;7,5\n" * 30 + "2;absent\n"))
-    assert set(table["mark"]) == {"7.5", "absent"}
+    assert set(table["mark"]) == {7.5, None}
+    assert "1 value(s) in column 'mark'" in caplog.text
 
 
 def test_repeated_names_lose_no_column(saved):
@@ -144,10 +175,17 @@ def test_no_rows_and_one_blank_row(saved):
     [
         ("t.csv", "", "empty"),
         ("t.csv", "1,0\n2,1\n", "no header"),
-        ("t.csv", "a,b,c\n1,2,3\n1,secret,3,4\n", "more values"),
-        ("t.csv", "a,b\n1,2\n1,secret,3\n1,2\n", "more values"),
-        ("t.csv", "a,b\n" + "1,2\n" * 99 + "1,secret,3\n", "more values"),
-        ("t.csv", 'a,b\n1,"secret\n' + "1,2\n" * 99, "quote"),
+        ("t.csv", "a,b,c\n1,2,3\n1,secret,3,4\n", "Line 3 .*more or fewer values"),
+        ("t.csv", "a,b\n1,2\n1,secret,3\n1,2\n", "Line 3 "),
+        ("t.csv", "a,b\n" + "1,2\n" * 99 + "1,secret,3\n", "Line 101 "),
+        ("t.csv", 'a,b\n1,"secret\n' + "1,2\n" * 99, "Line 2 .*quote"),
+        ("t.csv", "name,age\n" + "".join(f"secret{n}, Jo,19\n" for n in range(9)), "Line 2 "),
+        ("t.txt", "a  b  c\n" + "1  2  3\n" * 20 + "1     3\n", "Line 22 "),
+        ("t.json", "secret", "is JSON, a format that is not read"),
+        ("t.csv", '[{"name": "secret", "age": 1}]', "is JSON"),
+        ("t.txt", "@relation secret\n", "is ARFF"),
+        ("t.sav", "secret", "SPSS"),
+        ("t.dta", "secret", "Stata"),
         ("t.csv", "a," * 10_000 + "a\n", "limit is 10,000"),
         ("t.csv.gz", "a,b\n", "Cannot read"),
         ("t.xlsx", "a,b\n", "not a workbook"),
@@ -176,9 +214,7 @@ def test_a_large_file_reads_like_a_small_one(large, row, last):
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        (b"2,secret\n", "'value'.*whole numbers"),
-        (b"2,007\n", "leading zeros"),
-        (b"2,3,4\n", "more values"),
+        (b"2,secret,4\n", "Line 1,002 "),
         (b"2,\xe9\n", "UTF-8"),
     ],
 )
@@ -189,12 +225,20 @@ def test_a_late_fault_in_a_large_file_is_explained(large, last, message):
     assert "\n" not in str(refusal.value)
 
 
-def test_categories_of_a_large_file_are_tidied_like_text(large):
+def test_text_of_a_large_file_is_tidied(large):
     path = large("view", b"\n,\n2, view \n3,NA\n,quiz\n")
-    table = scan_table(path, repetitive=["value"]).collect()
-    assert table.schema["value"] == pl.Categorical
-    assert table.rows() == read_table(path).rows()
-    assert table.tail(4).rows() == [(1, "view"), (2, "view"), (3, None), (None, "quiz")]
+    assert scan_table(path).collect().tail(4).rows() == [(1, "view"), (2, "view"), (3, None), (None, "quiz")]
+
+
+def test_a_late_quote_in_a_large_file_swallows_no_row(large):
+    path = large("phone", b'2,tablet 10"\n3,phone\n4,tablet 12"\n')
+    assert scan_table(path).collect().tail(3).rows() == [(2, 'tablet 10"'), (3, "phone"), (4, 'tablet 12"')]
+
+
+def test_a_file_that_expands_without_bound_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "ANY_EXPANSION_UP_TO", 10_000)
+    with pytest.raises(StagewiseError, match="expands to more than 100 times"):
+        read_table(saved(gzip.compress(b"a,b\n" + b"1,2\n" * 100_000), "t.csv.gz"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -209,7 +253,7 @@ def test_a_late_fault_in_an_unused_column_is_harmless(large):
 
 
 def test_a_large_parquet_file_has_its_text_typed(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "WHOLE_ROWS", 1)
+    monkeypatch.setattr(reading, "WHOLE_ROWS", 1)
     pl.DataFrame({"at": ["2024-01-31 10:00:00", "?"], "kind": [" a", "NA"]}).write_parquet(tmp_path / "t.parquet")
     assert scan_table(tmp_path / "t.parquet").collect().rows() == [
         (datetime.datetime(2024, 1, 31, 10), "a"),
@@ -217,17 +261,13 @@ def test_a_large_parquet_file_has_its_text_typed(tmp_path, monkeypatch):
     ]
 
 
-def test_a_frame_reads_like_its_file(saved):
-    assert_frame_equal(from_pandas(pd.read_csv(saved(CLEAN), dtype=str)), TABLE)
-
-
 def test_each_row_of_a_frame_reads_alone_as_it_does_among_the_others():
     frame = pd.DataFrame(
         {
-            "mixed": [7, " 8", 9.0],
+            "mixed": [7, 8.0, 9.5],
             "nullable": pd.array([2**60 + 1, None, 3], dtype="Int64"),
             "flag": pd.array([True, None, False], dtype="boolean"),
-            "category": pd.Categorical(["a", None, "n/a"]),
+            "category": pd.Categorical(["a", None, "b"]),
             "at": pd.to_datetime(["2024-01-01 12:00", None, "2024-07-01 12:00"]).tz_localize("Europe/Paris"),
             5: [0.5, np.nan, np.inf],
         }
@@ -235,7 +275,9 @@ def test_each_row_of_a_frame_reads_alone_as_it_does_among_the_others():
     noon = datetime.datetime(2024, 1, 1, 11, tzinfo=datetime.UTC)
     rows = from_pandas(frame).rows()
     assert rows[:2] == [(7, 2**60 + 1, True, "a", noon, 0.5), (8, None, None, None, None, None)]
-    assert [from_pandas(frame[index : index + 1]).row(0) for index in range(3)] == rows
+    assert [from_pandas(frame[index : index + 1].drop(columns="at")).row(0) for index in range(3)] == [
+        (*row[:4], row[5]) for row in rows
+    ]
     assert from_pandas(frame[:0]).shape == (0, 6)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from stagewise.config import override, read_document
 from stagewise.data.export import Export, example_request
-from stagewise.data.sources.event_lists import MAX_EVENTS
+from stagewise.data.sources.request import MAX_EVENTS
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
@@ -63,9 +63,11 @@ def test_several_cutoffs_need_to_know_the_day():
         ([5], "must be an object"),
         ([CLICK, CLICK | {"day": None}], "needs a valid 'day'"),
         ([{"day": 1, "activity": "quiz", "itemid": 1, "clicks": 1}], "no field 'item_id'. Did you mean 'itemid'"),
+        ([CLICK, {"day": 1, "activity": "quiz", "page": 1, "clicks": 1}], "no field 'item_id'. They have 'page'"),
+        ([CLICK | {"clicks": "B+"}], "'clicks' .* must hold numbers"),
         ([CLICK] * (MAX_EVENTS + 1), "may hold 1,000,000 events"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_bad_events_are_named(clicks, message):
     with pytest.raises(StagewiseError, match=message):
@@ -88,6 +90,12 @@ def test_any_odd_value_is_scored_or_refused_with_a_message(recipe):
     assert outcomes == {"answered", "refused"}
 
 
+def test_one_id_for_a_crowd_is_refused():
+    rows = [example_request(DEMO) | {"course": f"c{number}"} for number in range(3_000)]
+    with pytest.raises(StagewiseError, match="One person has 3,000 rows"):
+        Export.from_request(DEMO, pd.DataFrame(rows)).present([27], None)
+
+
 def test_a_request_with_no_rows_has_no_answers():
     scoring = Export.from_request(DEMO, pd.DataFrame(columns=list(example_request(DEMO)))).present([27], None)
     assert (scoring.parts, scoring.skipped) == ([], {})
@@ -95,10 +103,11 @@ def test_a_request_with_no_rows_has_no_answers():
 
 @pytest.mark.parametrize("course", ["007", "1.10", "F", "no", "2024-09", "10/11/2024"])
 def test_a_cohort_has_one_name_alone_and_among_others(course):
+    schema = Export.from_request(DEMO, pd.DataFrame([example_request(DEMO)])).schema
     rows = [example_request(DEMO) | {"course": each} for each in (course, "Algebra")]
     names = []
     for sent in (rows[:1], rows):
-        [(_, dataset)] = Export.from_request(DEMO, pd.DataFrame(sent)).present([27], None).parts
+        [(_, dataset)] = Export.from_request(DEMO, pd.DataFrame(sent), schema).present([27], None).parts
         names.append(dataset.cohorts.levels[dataset.cohorts.codes[0]])
     assert names[0] == names[1]
 

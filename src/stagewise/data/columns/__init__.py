@@ -1,1 +1,1 @@
-"""One column at a time: its name, the type of its values, and those values as codes."""
+"""One column at a time: its name, how its values may be spelt, and those values as text or codes."""

@@ -1,19 +1,19 @@
 """Columns by name, whatever letter case and spaces a file gives them."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import TypeVar
 
 import polars as pl
 
-from stagewise.errors import StagewiseError, did_you_mean, listing
+from stagewise.errors import StagewiseError, did_you_mean
 
 logger = logging.getLogger(__name__)
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 MAX_COLUMNS = 10_000
-_MOST_LISTED = 12
 
 
 def clean_name(name: str) -> str:
@@ -57,6 +57,27 @@ def respell(frame: Frame, names: Iterable[str]) -> Frame:
     return frame.rename(renames) if renames else frame
 
 
+def under_usual_names(frame: Frame, also_called: Mapping[str, Sequence[str | int]]) -> Frame:
+    """The frame with each lacking column found by another name, a pattern or its place.
+
+    >>> under_usual_names(pl.DataFrame({"Hora": 1, "Quiz: Q1": 2}), {"Time": [1], "Q1": ["*: q1"]}).columns
+    ['Time', 'Q1']
+    """
+    present = _names_of(frame)
+    renames: dict[str, str] = {}
+    for name, others in also_called.items():
+        found = (
+            each
+            for other in others
+            for place, each in enumerate(present, start=1)
+            if each not in (*renames, *also_called)
+            and (place == other if isinstance(other, int) else fnmatchcase(name_key(each), name_key(other)))
+        )
+        if name not in present and (match := next(found, None)):
+            renames[match] = name
+    return frame.rename(renames) if renames else frame
+
+
 def require(frame: pl.DataFrame | pl.LazyFrame, names: Iterable[str], source: str) -> pl.Schema:
     """The frame's schema, or an error that names a missing column and the nearest match."""
     schema = frame.collect_schema()
@@ -68,9 +89,10 @@ def refuse_missing(present: Collection[str], wanted: Collection[str], source: st
     for name in wanted:
         if name not in present:
             hint = did_you_mean(name, (each for each in present if each not in wanted))
-            if not hint and 0 < len(present) <= _MOST_LISTED:
-                hint = f" Its columns are {listing(present, _MOST_LISTED)}."
-            raise StagewiseError(f"There is no column {name!r} in {source}.{hint}")
+            # The other names are not listed: in a file without a header they are a person's values.
+            raise StagewiseError(
+                f"There is no column {name!r} in {source}.{hint or ' `stagewise init` lists its columns.'}"
+            )
 
 
 def _names_of(frame: pl.DataFrame | pl.LazyFrame) -> list[str]:

@@ -1,14 +1,15 @@
-"""How text spells blanks, booleans, numbers and dates. A parser gives null where the text does not fit."""
+"""How text spells blanks, numbers, durations and dates. A parser gives null where the text does not fit."""
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
 from stagewise.data.columns.places import distinct
+from stagewise.notation import Format
 
 _BLANKS = ["", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "NA", "N/A", "N.A.", "NaN", "NaT", "null", "None"]
 _BLANKS += ["<NA>", "(null)", "(blank)", r"\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
@@ -21,6 +22,8 @@ _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "'
 
 MOMENT = pl.Datetime("us")
 MICROSECONDS_A_DAY = 86_400_000_000
+SPREADSHEET_1970 = 25_569  # its day number
+_SPREADSHEET_DAYS = (10_000, 80_000)
 
 _GAP = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 _UNIT = "[$€£¥₹%]"
@@ -30,30 +33,33 @@ _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. )"
     rf"(?P<middle>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|[.,] )(?P<last>\d{{4}}|\d\d?)"
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
     r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
 )
+_DURATION = r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d+):(?P<minutes>[0-5]?\d)(?::(?P<seconds>[0-5]?\d(?:\.\d+)?))?"
 
 
 @dataclass(frozen=True)
 class Spelling:
-    holds: str  # for messages
+    format: Format
     pattern: re.Pattern[str]  # rules a spelling out from a few values, before a whole column is parsed
-    parse: Callable[[pl.Series], pl.Series]
+    parse: Callable[..., pl.Series]
 
 
-def tidy(text: pl.Expr) -> pl.Expr:
+def tidy(text: pl.Expr, blanks: Collection[str] = BLANKS) -> pl.Expr:
     """Text without surrounding spaces, and null for the usual spellings of a blank."""
     stripped = text.str.strip_chars()
-    return pl.when(~stripped.is_in(sorted(BLANKS))).then(stripped)
+    return pl.when(~stripped.is_in(sorted(blanks))).then(stripped)
 
 
-def tidied(text: pl.Series) -> pl.Series:
+def tidied(text: pl.Series, blanks: Collection[str] = BLANKS) -> pl.Series:
     """`tidy` for text or categories. A log repeats few values, and looking at those is cheaper than stripping all."""
-    spelled = distinct(text).cast(pl.String)
-    if spelled.to_frame().select(tidy(pl.first())).to_series().equals(spelled):
+    spelled = (text if len(text) < 20 else distinct(text)).cast(pl.String)
+    if len(spelled) < 200 and all(each is None or (each == each.strip() and each not in blanks) for each in spelled):
         return text
-    return text.to_frame().select(tidy(pl.first().cast(pl.String)).cast(text.dtype)).to_series()
+    if spelled.to_frame().select(tidy(pl.first(), blanks)).to_series().equals(spelled):
+        return text
+    return text.to_frame().select(tidy(pl.first().cast(pl.String), blanks).cast(text.dtype)).to_series()
 
 
 def tidy_value(text: str) -> str | None:
@@ -77,11 +83,7 @@ def _whole(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?i)^(?:{pattern})$")
 
 
-def _booleans(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None, return_dtype=pl.Boolean)
-
-
-def _numbers(holds: str, point: str, thousands: str) -> Spelling:
+def _numbers(format: Format, point: str, thousands: str) -> Spelling:
     """Numbers as a spreadsheet shows them. A currency or percent sign is dropped, and brackets mean minus."""
     grouping = f"[{thousands}{_GAP}]"
     digits = rf"(?:[1-9]\d{{0,2}}(?:{grouping}\d\d)*(?:{grouping}\d{{3}})+|\d+)"
@@ -99,21 +101,55 @@ def _numbers(holds: str, point: str, thousands: str) -> Spelling:
         fits = pl.first().str.contains(pattern.pattern)
         return text.to_frame().select(pl.when(fits).then(bare.cast(pl.Float64, strict=False))).to_series()
 
-    return Spelling(holds, pattern, parse)
+    return Spelling(format, pattern, parse)
 
 
-def _moments(text: pl.Series, day_first: bool) -> pl.Series:
-    """In UTC if any time has a zone, and otherwise as written."""
+def _seconds(text: pl.Series) -> pl.Series:
+    """Of a duration or a time of day. A plain number counts seconds already."""
+    parts = text.str.extract_groups(_whole(_DURATION).pattern).struct.unnest().cast(pl.Float64)
+    days, seconds = parts["days"].fill_null(0), parts["seconds"].fill_null(0)
+    total = ((24 * days + parts["hours"]) * 60 + parts["minutes"]) * 60 + seconds
+    return total.fill_null(text.cast(pl.Float64, strict=False)).alias(text.name)
+
+
+def _moments(text: pl.Series, zone: str = "UTC", *, day_first: bool) -> pl.Series:
+    """On the clock of `zone`, which moves only a time that carries a zone of its own."""
     example = text.drop_nulls().first()
     if isinstance(example, str) and example[4:5] == "-" and len(example) in (10, 19):
         iso = "%Y-%m-%d" if len(example) == 10 else f"%Y-%m-%d{'T' if 'T' in example else ' '}%H:%M:%S"
         parsed = text.str.to_datetime(iso, time_unit="us", strict=False, cache=False)
         if parsed.null_count() == text.null_count():
             return parsed
+    if isinstance(example, str) and example[10:11] == "T" and len(example) > 19:  # as JSON has them
+        parsed = text.str.to_datetime("%+", time_unit="us", strict=False, cache=False)
+        if parsed.null_count() == text.null_count():
+            return on_clock(parsed, zone)
     written = distinct(text)
     parts = written.str.extract_groups(_whole(_DATE).pattern).struct.unnest()
-    moments = text.replace_strict(written, parts.select(_assemble(day_first)).to_series(), default=None).cast(MOMENT)
-    return moments.dt.replace_time_zone("UTC") if parts["utc"].count() or parts["zone_sign"].count() else moments
+    moments = parts.select(_assemble(day_first)).to_series().cast(MOMENT)
+    if (has_zone := parts["utc"].is_not_null() | parts["zone_sign"].is_not_null()).any():
+        moments = on_clock(moments.dt.replace_time_zone("UTC"), zone).zip_with(has_zone, moments)
+    return text.replace_strict(written, moments, default=None).cast(MOMENT)
+
+
+def on_clock(moments: pl.Series, zone: str) -> pl.Series:
+    return moments.dt.convert_time_zone(zone).dt.replace_time_zone(None).cast(MOMENT)
+
+
+def moments_in_numbers(numbers: pl.Series, zone: str = "UTC") -> pl.Series:
+    """20240131 or 20240131133000, a spreadsheet's day number, or else time since 1970, in the unit that fits."""
+    numbers, size = numbers.cast(pl.Float64), pl.first().abs()
+    scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0).otherwise(1e-3)
+    since_1970 = (pl.first() * pl.when(size < 1e19).then(scale)).round().cast(pl.Int64, strict=False)
+    moments = on_clock(numbers.to_frame().select(since_1970.cast(pl.Datetime("us", "UTC"))).to_series(), zone)
+    if (is_serial := numbers.is_between(*_SPREADSHEET_DAYS)).any():
+        seconds = ((numbers - SPREADSHEET_1970) * 86_400).round().cast(pl.Int64, strict=False)
+        moments = (seconds * 1_000_000).cast(MOMENT).zip_with(is_serial, moments)
+    for written, scale_of_day in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+        if (fits := numbers.is_between(1900_01_01 * scale_of_day, 2101_00_00 * scale_of_day)).any():
+            digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+            moments = digits.str.to_datetime(written, time_unit="us", strict=False).zip_with(fits, moments)
+    return moments
 
 
 def _assemble(day_first: bool) -> pl.Expr:
@@ -138,9 +174,8 @@ def _assemble(day_first: bool) -> pl.Expr:
     return pl.when(on_the_clock).then(date + pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64)))
 
 
-BOOLEANS = Spelling("true or false", _whole("true|false"), _booleans)
-INTEGERS = Spelling("whole numbers", _whole(r"[-+]?\d+"), lambda text: text.cast(pl.Int64, strict=False))
-DECIMAL_POINT = _numbers("numbers", point=".", thousands=",")
-DECIMAL_COMMA = _numbers("numbers with a decimal comma", point=",", thousands=".")
-DAY_FIRST = Spelling("dates", _whole(_DATE), partial(_moments, day_first=True))
-MONTH_FIRST = Spelling("dates", _whole(_DATE), partial(_moments, day_first=False))
+DECIMAL_POINT = _numbers("decimal point", point=".", thousands=",")
+DECIMAL_COMMA = _numbers("decimal comma", point=",", thousands=".")
+DURATION = Spelling("h:mm:ss", _whole(_DURATION), _seconds)
+DAY_FIRST = Spelling("day first", _whole(_DATE), partial(_moments, day_first=True))
+MONTH_FIRST = Spelling("month first", _whole(_DATE), partial(_moments, day_first=False))

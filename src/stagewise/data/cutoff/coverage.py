@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Mask
-from stagewise.data.cutoff.events import Rows
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import schedule_at
-from stagewise.data.sources.ending import UNLIKELY_SILENCE
-from stagewise.data.sources.log import DAY, POSITION, LogSource
+from stagewise.data.tables.ending import UNLIKELY_SILENCE
+from stagewise.data.tables.log import DAY, POSITION, EventLog
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ _RECENT_DAYS = 14
 _MARKING_DAYS = 7
 
 
-def cut_short(source: LogSource, entries: pl.DataFrame, days: Floats) -> Mask:
+def cut_short(source: EventLog, entries: pl.DataFrame, days: Floats) -> Mask:
     """Who is in a cohort whose activity log is absent, or ends well before their day. A NaN day is nobody's."""
     roster, asked = source.roster, ~np.isnan(days)
     position, day = entries[POSITION].to_numpy(), entries[DAY].to_numpy()
@@ -44,12 +44,12 @@ def cut_short(source: LogSource, entries: pl.DataFrame, days: Floats) -> Mask:
     return short
 
 
-def without_work(source: LogSource, entries: pl.DataFrame, days: Floats) -> Mask:
+def without_work(source: EventLog, entries: pl.DataFrame, days: Floats) -> Mask:
     """Who is in a cohort of which a gradebook knows nothing, though work was due long enough ago."""
     roster, asked = source.roster, ~np.isnan(days)
     empty = _large(source, asked)
     empty[roster.cohort_codes[entries[POSITION].to_numpy()]] = False
-    if not empty.any() or (schedule := schedule_at(source, entries, Rows([days]))) is None:
+    if not empty.any() or (schedule := schedule_at(source, entries, Rows.on([days]))) is None:
         return np.zeros(len(roster), bool)
     overdue = {cohort for cohort, age in zip(schedule.cohort, schedule.due_age, strict=True) if age >= _MARKING_DAYS}
     empty &= np.array([name in overdue for name in roster.cohort_names])
@@ -58,12 +58,12 @@ def without_work(source: LogSource, entries: pl.DataFrame, days: Floats) -> Mask
     return asked & empty[roster.cohort_codes]
 
 
-def _large(source: LogSource, who: Mask) -> Mask:
+def _large(source: EventLog, who: Mask) -> Mask:
     roster = source.roster
     return np.bincount(roster.cohort_codes[who], minlength=len(roster.cohort_names)) >= SMALLEST_COHORT
 
 
-def _least_by_cohort(source: LogSource, values: Floats) -> Floats:
+def _least_by_cohort(source: EventLog, values: Floats) -> Floats:
     least = np.full(len(source.roster.cohort_names), np.inf)
     np.fmin.at(least, source.roster.cohort_codes, values)
     return least

@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.data.cutoff.events import Rows
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.dataset import Elsewhere, Events
-from stagewise.data.sources.log import COUNT, DAY, POSITION
-from stagewise.data.sources.roster import Roster, person_codes
+from stagewise.data.tables.log import COUNT, DAY, POSITION
+from stagewise.data.tables.roster import Roster, person_codes
+from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
+
+_PAIRS_ALWAYS_ALLOWED, _PAIRS_FOR_EACH = 5_000_000, 100
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Circles:
 
     @classmethod
     def of(cls, roster: Roster, recipe: Recipe) -> Self | None:
-        person = recipe.people.person_column
+        person = roster.schema.person
         if not recipe.logs or person is None or recipe.people.key == [person]:
             return None
         persons = person_codes(roster.frame[person])
@@ -46,6 +49,7 @@ class Circles:
         """Pairs of an index into `position` and the position of another enrolment in its circle."""
         members, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
         circle = self.codes[position]
+        _refuse_too_many(sizes[circle].sum(), len(position), sizes.max(initial=0))
         row = np.repeat(np.arange(len(position), dtype=np.int32), sizes[circle])
         other = members[_ranges((np.cumsum(sizes) - sizes)[circle], sizes[circle])]
         return row[other != position[row]], other[other != position[row]]
@@ -69,12 +73,22 @@ def elsewhere_at(
     joined, begun = roster.joined[other], _has_begun(roster, recipe, other, rows.position[row], cutoff)
     exists = ~(joined > cutoff) & ((stop > first) | (begun & ~np.isnan(joined)))
     lengths = (stop - start) * exists
+    _refuse_too_many(lengths.sum(), daily.height + len(rows), np.bincount(circles.codes).max())
     index, event_row = _ranges(start, lengths), np.repeat(row, lengths)
     return Elsewhere(
         enrolments=np.bincount(row[exists], minlength=len(rows)),
         left=np.bincount(row[exists & (roster.left[other] <= cutoff)], minlength=len(rows)),
         events=Events(event_row, rows.day[event_row] - day[index], count=daily[COUNT].to_numpy()[index]),
     )
+
+
+def _refuse_too_many(pairs: int, size: int, most_rows: int) -> None:
+    """Each of a person's rows looks at all their others, so one id for a crowd would cost its square."""
+    if pairs > max(_PAIRS_ALWAYS_ALLOWED, _PAIRS_FOR_EACH * size):
+        raise StagewiseError(
+            f"One person has {most_rows:,} rows, which is too many to compare with each other. "
+            "Check that the person's id is not a placeholder that many people share."
+        )
 
 
 def _has_begun(roster: Roster, recipe: Recipe, other: Ints, own: Ints, cutoff: Ints) -> Mask:

@@ -1,59 +1,26 @@
 """A log as it stood at each row's cutoff. This is where anything later is left behind."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
-from stagewise.data.columns.casting import as_number
 from stagewise.data.columns.codes import encode
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.dataset import Coded, Events
-from stagewise.data.sources.log import COUNT, DAY, DUE, KNOWN, POSITION, RELEASED, SECOND, WEIGHT
-from stagewise.data.sources.roster import whole_days
+from stagewise.data.tables.log import COUNT, DAY, DUE, KNOWN, POSITION, RELEASED, SECOND, WEIGHT
 from stagewise.data.threads import in_threads
 from stagewise.recipe import Log
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The rows of a dataset. In each snapshot everyone has a cutoff day, or NaN if they are not a row of it."""
-
-    snapshots: Sequence[Floats]
-
-    def __len__(self) -> int:
-        return len(self.position)
-
-    @cached_property
-    def _cells(self) -> tuple[Ints, ...]:
-        return np.nonzero(~np.isnan(self.snapshots))
-
-    @property
-    def snapshot(self) -> Ints:
-        return self._cells[0]
-
-    @property
-    def position(self) -> Ints:
-        return self._cells[1]
-
-    @cached_property
-    def day(self) -> Ints:
-        return np.asarray(self.snapshots)[self._cells].astype(np.int32)
-
-
-def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None) -> Events:
-    row, age, masks = _seen(entries, rows, days_seen)
+def events_at(entries: pl.DataFrame, log: Log, rows: Rows, people: int, days_seen: int | None) -> Events:
+    row, age, masks = _seen(entries, rows, people, days_seen)
 
     def column(name: str) -> pl.Series:
         """One at a time, so that a large log is never in memory twice."""
         return pl.concat([entries[name].filter(mask) for mask in masks], rechunk=False)
 
     def numbers(name: str) -> Floats:
-        if not (values := column(name)).dtype.is_numeric():
-            values = values.to_frame().select(as_number(pl.first(), values.dtype)).to_series()
-        array = values.cast(pl.Float32).to_numpy(writable=True)
+        array = column(name).cast(pl.Float32).to_numpy(writable=True)
         array[np.isinf(array)] = np.nan
         return array
 
@@ -89,13 +56,11 @@ def events_at(entries: pl.DataFrame, log: Log, rows: Rows, days_seen: int | None
     )
 
 
-def _seen(entries: pl.DataFrame, rows: Rows, days_seen: int | None) -> tuple[Ints, Ints, list[pl.Series]]:
-    """The row and age of each entry that a row sees, and for each snapshot which entries those are."""
+def _seen(entries: pl.DataFrame, rows: Rows, people: int, days_seen: int | None) -> tuple[Ints, Ints, list[pl.Series]]:
+    """The row and age of each entry that a row sees, and for each layer which entries those are."""
     seen, masks = [], []
-    for snapshot, cutoffs in enumerate(rows.snapshots):
-        earlier_rows = np.searchsorted(rows.snapshot, snapshot)
-        row_of = pl.Series(earlier_rows + np.cumsum(~np.isnan(cutoffs)) - 1, dtype=pl.Int32)
-        age = whole_days(cutoffs).gather(entries[POSITION]) - entries[DAY]
+    for row_of, day_of in rows.layers(people):
+        age = day_of.gather(entries[POSITION]) - entries[DAY]
         masks.append(in_view(age, days_seen).fill_null(False))
         seen.append((row_of.gather(entries[POSITION].filter(masks[-1])), age.filter(masks[-1])))
     row, age = (pl.concat(parts) for parts in zip(*seen, strict=True))

@@ -3,16 +3,17 @@
 import numpy as np
 import polars as pl
 
-from stagewise.data.columns.casting import as_number, as_text
+from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.ids import loosely
-from stagewise.data.cutoff.events import Rows, in_view
+from stagewise.data.cutoff.events import in_view
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.dataset import Schedule
-from stagewise.data.sources.log import DAY, DUE, POSITION, WEIGHT, LogSource
+from stagewise.data.tables.log import DAY, DUE, POSITION, WEIGHT, EventLog
 
 _COHORT, _CUTOFF = "__cohort", "__cutoff"
 
 
-def schedule_at(source: LogSource, entries: pl.DataFrame, rows: Rows) -> Schedule | None:
+def schedule_at(source: EventLog, entries: pl.DataFrame, rows: Rows) -> Schedule | None:
     """From the table that lists the work; without one, from what anyone in the cohort had handed in by the cutoff."""
     log, roster = source.log, source.roster
     if not (log.due and log.object) or isinstance(source.frame, pl.DataFrame):
@@ -20,10 +21,10 @@ def schedule_at(source: LogSource, entries: pl.DataFrame, rows: Rows) -> Schedul
     members = pl.DataFrame(
         {POSITION: rows.position.astype(np.uint32), _COHORT: roster.cohort_codes[rows.position], _CUTOFF: rows.day}
     )
-    if source.plan is None:
+    if source.work_set is None:
         work = entries.join(members, on=POSITION).filter(pl.col(DAY) <= pl.col(_CUTOFF))
     else:
-        work = _planned(source, source.plan, members.unique(_COHORT, keep="last", maintain_order=True))
+        work = _planned(source, source.work_set, members.unique(_COHORT, keep="last", maintain_order=True))
     due = (
         work.select(
             _COHORT,
@@ -45,7 +46,7 @@ def schedule_at(source: LogSource, entries: pl.DataFrame, rows: Rows) -> Schedul
     )
 
 
-def _planned(source: LogSource, plan: pl.DataFrame, one_of_each: pl.DataFrame) -> pl.DataFrame:
+def _planned(source: EventLog, plan: pl.DataFrame, one_of_each: pl.DataFrame) -> pl.DataFrame:
     """The plan's work for each cohort, matched on those cohort columns that the plan has."""
     log, roster, position = source.log, source.roster, one_of_each[POSITION]
     shared = [name for name in source.clock.recipe.cohort_columns if name in plan.columns]
@@ -55,5 +56,5 @@ def _planned(source: LogSource, plan: pl.DataFrame, one_of_each: pl.DataFrame) -
     work = cohorts.join(listed, on=shared) if shared else cohorts.join(listed, how="cross")
     work = work.with_columns(source.clock.time(plan, str(log.due)).day.alias(DUE))
     if log.weight and log.weight in plan.columns:
-        work = work.with_columns(as_number(pl.col(log.weight), plan.schema[log.weight]).alias(WEIGHT))
+        work = work.with_columns(pl.col(log.weight).cast(pl.Float64).alias(WEIGHT))
     return work

@@ -4,20 +4,18 @@ import datetime
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from stagewise.arrays import Floats, Mask
-from stagewise.data.columns.codes import take
 from stagewise.data.cutoff.coverage import cut_short
-from stagewise.data.cutoff.events import Rows
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.cutoff.view import View, table_dataset
-from stagewise.data.dataset import Coded, Cutoff, Dataset
-from stagewise.data.files.tables import Files
-from stagewise.data.sources.clock import Clock, date_of
-from stagewise.data.sources.labels import from_column, outcomes
+from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.tables.clock import Clock
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Label
 
@@ -34,31 +32,30 @@ class Scoring:
     skipped: dict[int, str]  # by position in the people table: why not scored
 
 
-def labelled_rows(timeline: Timeline, files: Files, cutoff: Cutoff) -> Dataset:
+def labelled_rows(
+    timeline: Timeline, cutoff: Cutoff, stated: Floats, read: Mapping[str, pl.DataFrame] | None
+) -> Dataset:
+    """`stated` is the label column's outcome for everyone, and zeros where the label has a window."""
     recipe, roster, label = timeline.recipe, timeline.roster, timeline.recipe.label
-    if label is None:
-        raise StagewiseError("Say what to predict: --target for a column, or `label` in the recipe.")
-    stated = from_column(outcomes(recipe, label, roster.frame, files), label) if label.column else np.zeros(len(roster))
+    assert label
     if cutoff is None:
         position = np.flatnonzero(~np.isnan(stated))
         _account(Counter({_BLANK_LABEL: len(roster) - len(position)}), len(position), _LABELLED)
-        return replace(table_dataset(recipe, roster, position), labels=stated[position].astype(np.int8))
+        return table_dataset(recipe, roster, Rows(position).labelled(stated[position]))
 
-    snapshots = timeline.snapshots(cutoff)
-    days = [Clock(recipe).days(each, roster.start) for each in snapshots]
-    view = View(recipe, roster, timeline.logs, days, ahead=label.inactive_for or 0)
-    counts, kept, labels = Counter[str](), [], []
-    for day in days:
+    days = timeline.training_days(cutoff)
+    view = View(timeline, list(days.values()), label.inactive_for or 0, read)
+    counts, kept = Counter[str](), []
+    for day in days.values():
         reasons = {_NO_START: np.isnan(day)} | view.left_out(day, from_files=True)
-        day = _without(day, reasons)
-        reasons[_BLANK_LABEL] = np.isnan(stated) & ~np.isnan(day)
+        reasons[_BLANK_LABEL] = np.isnan(stated) & ~np.isnan(_without(day, reasons))
         counts.update({reason: int(who.sum()) for reason, who in reasons.items()})
         kept.append(_without(day, reasons))
-        labels.append(_outcome_in_window(timeline, view, label, kept[-1]) if label.window else stated)
-    rows = Rows(kept)
+        if label.window:
+            _refuse_open_window(timeline, view, label, kept[-1])
+    rows = Rows.on(kept, list(days))
     _account(counts, len(rows), f"{_LABELLED} at cutoff {cutoff}")
-    dataset = replace(view.dataset(rows), labels=np.array(labels)[rows.snapshot, rows.position].astype(np.int8))
-    return _as_snapshots(dataset, rows, snapshots) if len(snapshots) > 1 else dataset
+    return view.dataset(rows.labelled(_at_risk(rows, view, label, stated)))
 
 
 def rows_to_score(
@@ -71,7 +68,7 @@ def rows_to_score(
     recipe, roster = timeline.recipe, timeline.roster
     among = np.ones(len(roster), bool) if among is None else among
     if reached is None:
-        return Scoring([(0, table_dataset(recipe, roster, np.flatnonzero(among)))], {})
+        return Scoring([(0, table_dataset(recipe, roster, Rows(np.flatnonzero(among))))], {})
     reached = np.where(among, reached, np.nan)
     # A model with dated cutoffs scores the present. Any other scores a fixed day of the course.
     day, chosen = np.full(len(roster), np.nan), np.full(len(roster), -1)
@@ -83,7 +80,7 @@ def rows_to_score(
         # Files name their cohorts. In a request, one row's answer says nothing of the others.
         cohorts = f" for {roster.name_cohorts(early)}" if from_files else ""
         reasons[f"it is too early{cohorts}: the first cutoff is day {min(cutoffs)}"] = early
-    view = View(recipe, roster, timeline.logs, [day])
+    view = View(timeline, [day])
     reasons |= view.left_out(day, from_files)
     day = _without(day, reasons)
     # Whoever has left since the cutoff needs no call.
@@ -94,12 +91,20 @@ def rows_to_score(
         _account(counts, np.isfinite(day).sum(), "present")
     used = np.unique(chosen[~np.isnan(day)]).tolist()
     return Scoring(
-        parts=[(index, view.dataset(Rows([np.where(chosen == index, day, np.nan)]))) for index in used],
+        parts=[(index, view.dataset(Rows.on([np.where(chosen == index, day, np.nan)]))) for index in used],
         skipped=dict(sorted((int(each), reason) for reason, who in reasons.items() for each in np.flatnonzero(who))),
     )
 
 
-def _outcome_in_window(timeline: Timeline, view: View, label: Label, day: Floats) -> Mask:
+def _at_risk(rows: Rows, view: View, label: Label, stated: Floats) -> Floats | Mask:
+    if label.inactive_for:
+        return ~view.active_after(rows, label.inactive_for)
+    if label.leaves_within:
+        return view.roster.left[rows.position] <= rows.day + label.leaves_within
+    return stated[rows.position]
+
+
+def _refuse_open_window(timeline: Timeline, view: View, label: Label, day: Floats) -> None:
     """Silence proves nothing where the data has ended, so the data must cover the whole window."""
     end = day + label.window
     # A course's log often stops during its last day, which is no sign of an early export.
@@ -107,20 +112,12 @@ def _outcome_in_window(timeline: Timeline, view: View, label: Label, day: Floats
     if label.inactive_for and not lacking.any():
         lacking = cut_short(timeline.activity, view.entries[timeline.activity.name], end)
     if lacking.any():
-        last = date_of(timeline.end) if timeline.recipe.on_calendar else f"day {timeline.end:.0f}"
+        last = Clock(timeline.recipe).name(timeline.end)
         raise StagewiseError(
             f"The label needs the {label.window} days after the cutoff, but for {view.roster.name_cohorts(lacking)} "
             f"the data ends before that (its last complete day is {last} at most). Use an earlier cutoff, a shorter "
             "window or a later export."
         )
-    return ~view.active(day, end) if label.inactive_for else view.roster.left <= end
-
-
-def _as_snapshots(dataset: Dataset, rows: Rows, snapshots: Sequence[int | datetime.date]) -> Dataset:
-    periods = take(Coded(rows.snapshot, list(map(str, snapshots))), np.arange(len(rows)))
-    keys = dataset.keys.with_columns(snapshot=dataset.last_day)
-    persons = np.unique(rows.position, return_inverse=True)[1] if dataset.persons is None else dataset.persons
-    return replace(dataset, keys=keys, periods=periods, persons=persons)
 
 
 def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:

@@ -3,18 +3,20 @@
 import datetime
 import itertools
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from stagewise.arrays import Floats
 from stagewise.data.cutoff.coverage import GRACE_DAYS, SMALLEST_COHORT
 from stagewise.data.dataset import Cutoff
-from stagewise.data.sources.clock import Clock, date_of, day_of
-from stagewise.data.sources.ending import last_usual_day
-from stagewise.data.sources.log import LogSource
-from stagewise.data.sources.roster import Roster
+from stagewise.data.sources.request import AS_OF
+from stagewise.data.tables.clock import Clock, date_of, day_of
+from stagewise.data.tables.ending import last_usual_day
+from stagewise.data.tables.log import EventLog
+from stagewise.data.tables.roster import Roster
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
@@ -27,10 +29,10 @@ _MOST_WEEKS = 104
 class Timeline:
     recipe: Recipe
     roster: Roster
-    logs: Mapping[str, LogSource]
+    logs: Mapping[str, EventLog]
 
     @property
-    def activity(self) -> LogSource:
+    def activity(self) -> EventLog:
         """The first log, which tells how far the export goes."""
         return next(iter(self.logs.values()))
 
@@ -56,6 +58,10 @@ class Timeline:
             return [date_of(self.end - self.recipe.window)]
         # Several dates are snapshots for one stack, which is named after the last.
         return [None] if cutoff is None else list(cutoff[-1:] if self.recipe.dated else cutoff)
+
+    def training_days(self, cutoff: int | datetime.date) -> dict[str, Floats]:
+        """For each period that gives this cutoff's stack labelled rows, everyone's last day seen."""
+        return {str(each): Clock(self.recipe).days(each, self.roster.start) for each in self.snapshots(cutoff)}
 
     def snapshots(self, cutoff: int | datetime.date) -> list[int | datetime.date]:
         """The days that give labelled rows to the stack of this cutoff, earliest first."""
@@ -98,6 +104,23 @@ class Timeline:
         end = np.full(len(roster), self.end)
         end = np.where((first - end <= GRACE_DAYS + 1) | (len(roster) < SMALLEST_COHORT), np.fmax(end, first), end)
         return np.fmin(end, first) if only_cutoff else end
+
+    def reached_in_request(self, cutoffs: Sequence[int | datetime.date]) -> Floats:
+        """The day that each row has got to. Events cannot tell, since silence is what the model looks for."""
+        recipe, roster = self.recipe, self.roster
+        clock, reached = Clock(recipe), np.full(len(roster), np.nan)
+        if AS_OF in roster.frame.columns:
+            day = clock.time(roster.frame, AS_OF).day.cast(pl.Float64)
+            reached = roster.frame.with_columns(roster.start_column).select(day).to_series().to_numpy()
+        if not (unstated := np.isnan(reached)).any():
+            return reached
+        if len(cutoffs) == 1 and not recipe.dated:
+            return np.where(unstated, clock.days(cutoffs[0], roster.start), reached)
+        if not recipe.on_calendar:
+            raise StagewiseError(
+                f"This model has several cutoffs, so give {AS_OF!r}: the last day that the events cover."
+            )
+        return np.where(unstated, clock.yesterday(), reached)
 
     def _cohort_ends(self, start: Floats | float = 0) -> Floats:
         ends = np.full(len(self.roster.cohort_names), np.nan)

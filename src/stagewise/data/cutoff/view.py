@@ -6,15 +6,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats, Ints, Mask
+from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.codes import take
 from stagewise.data.cutoff.coverage import cut_short, without_work
 from stagewise.data.cutoff.elsewhere import Circles, elsewhere_at
-from stagewise.data.cutoff.events import Rows, events_at
+from stagewise.data.cutoff.events import events_at
+from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import schedule_at
+from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Dataset
-from stagewise.data.sources.log import DAY, POSITION, LogSource
-from stagewise.data.sources.roster import Roster, attribute_columns, person_codes
+from stagewise.data.schema.model import PEOPLE
+from stagewise.data.tables.log import DAY, POSITION
+from stagewise.data.tables.roster import Roster, person_codes, whole_days
 from stagewise.recipe import Recipe
 
 
@@ -22,13 +25,19 @@ class View:
     """Reads each log once, as far as the latest of the days plus `ahead`, which only labels may look into."""
 
     def __init__(
-        self, recipe: Recipe, roster: Roster, logs: Mapping[str, LogSource], days: Sequence[Floats], ahead: int = 0
+        self,
+        timeline: Timeline,
+        days: Sequence[Floats],
+        ahead: int = 0,
+        read: Mapping[str, pl.DataFrame] | None = None,
     ) -> None:
-        self.recipe, self.roster, self.logs = recipe, roster, logs
+        """`read` holds each log's entries as far as a later day, to save reading them again."""
+        self.recipe, self.roster, self.logs = recipe, roster, logs = timeline.recipe, timeline.roster, timeline.logs
         self.circles = Circles.of(roster, recipe)
         horizon = np.fmax.reduce([np.where(self._away(each), np.nan, each) for each in days])
         horizon = np.fmax(horizon + ahead, self.circles.latest(horizon)) if self.circles else horizon + ahead
-        self.entries = {name: source.read(horizon) for name, source in logs.items()}
+        is_early = pl.col(DAY) <= pl.lit(whole_days(horizon)).gather(pl.col(POSITION))
+        self.entries = {name: read[name].filter(is_early) if read else log.read(horizon) for name, log in logs.items()}
 
     def left_out(self, days: Floats, from_files: bool) -> dict[str, Mask]:
         """Who is not a prediction on their day, by reason. Nobody has two reasons, and a NaN day has none."""
@@ -55,11 +64,19 @@ class View:
             active[position[(day > after[position]) & (day <= until[position])]] = True
         return active
 
+    def active_after(self, rows: Rows, days: int) -> Mask:
+        """Which rows' people have an event in so many days after the row's cutoff. Only a label may ask."""
+        active = np.zeros(len(rows), bool)
+        for row_of, day_of in rows.layers(len(self.roster)):
+            cutoff = day_of.cast(pl.Float64).to_numpy()
+            active[row_of.filter(self.active(cutoff, cutoff + days)).to_numpy()] = True
+        return active
+
     def dataset(self, rows: Rows) -> Dataset:
         recipe, roster, seen = self.recipe, self.roster, self.recipe.days_seen
         logs = {
             name: replace(
-                events_at(self.entries[name], source.log, rows, seen),
+                events_at(self.entries[name], source.log, rows, len(roster), seen),
                 schedule=schedule_at(source, self.entries[name], rows),
             )
             for name, source in self.logs.items()
@@ -70,23 +87,31 @@ class View:
             # A log shows nothing from before it began, so uncapped this would grow from snapshot to snapshot.
             tenure = np.minimum(tenure, seen) if seen and not recipe.people.joined_at else tenure
         offsets = pl.Series("last_day", (rows.day - roster.start[rows.position]).astype(np.int64))
+        last_day = pl.Series("last_day", rows.day).cast(pl.Date) if recipe.dated else offsets
+        dataset = table_dataset(recipe, roster, rows)
+        if rows.periods:
+            persons = np.unique(rows.position, return_inverse=True)[1] if dataset.persons is None else dataset.persons
+            dataset = replace(
+                dataset, keys=dataset.keys.with_columns(snapshot=last_day), periods=rows.periods, persons=persons
+            )
         return replace(
-            table_dataset(recipe, roster, rows.position),
+            dataset,
             tenure=tenure,
             weekday=(rows.day + 3) % 7 if recipe.on_calendar else None,  # 1970 began on a Thursday
             logs=logs,
             elsewhere=elsewhere_at(self.circles, roster, self.entries.values(), rows, recipe) if self.circles else None,
-            last_day=pl.Series("last_day", rows.day).cast(pl.Date) if recipe.dated else offsets,
+            last_day=last_day,
         )
 
     def _away(self, days: Floats) -> Mask:
         return (self.roster.left <= days) | (self.roster.joined > days)
 
 
-def table_dataset(recipe: Recipe, roster: Roster, position: Ints) -> Dataset:
+def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
     """What the people table alone says about these rows."""
+    position, schema = rows.position, roster.schema
     is_everyone = np.array_equal(position, np.arange(len(roster)))
-    frame, person = roster.frame if is_everyone else roster.frame[position], recipe.people.person_column
+    frame, person = roster.frame if is_everyone else roster.frame[position], schema.person
     columns = frame.to_dict()
 
     def those_present(names: Iterable[str | None]) -> list[pl.Series]:
@@ -95,12 +120,15 @@ def table_dataset(recipe: Recipe, roster: Roster, position: Ints) -> Dataset:
     if recipe.people.key:
         keys = those_present(recipe.people.key)
     else:
-        named = those_present([person, *(recipe.identifiers or ())])
+        named = those_present([person, *schema.identifiers])
         keys = [pl.Series("row", position), *(column for column in named if column.name != "row")]
+    # Where a feature is missing, the error can then suggest the column that was meant.
+    strangers = () if columns.keys() >= set(schema.features) else columns.keys() - schema.columns[PEOPLE].keys()
     audit, show = those_present(recipe.audit), those_present(recipe.show)
     return Dataset(
         keys=pl.DataFrame(keys),
-        attributes=pl.DataFrame(those_present(attribute_columns(recipe, frame))),
+        attributes=pl.DataFrame(those_present([*schema.features, *strangers])),
+        labels=rows.labels,
         persons=person_codes(columns[person]) if person in columns else None,
         cohorts=roster.cohorts and take(roster.cohorts, position),
         periods=roster.terms and take(roster.terms, position),

@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from stagewise.data.columns.casting import as_datetime, text_of
+from stagewise.data.columns.casting import text_of
+from stagewise.data.columns.spellings import moments_in_numbers
 from stagewise.data.drafting.survey import Role, Sample, survey
 from stagewise.data.files.finding import stem
 
@@ -161,7 +162,8 @@ def _label(people: People, others: list[Sample], logs: list[Sample]) -> Lines:
     if is_offset or Role.START.first(name for each in own for name in each.days()):
         yield _line("cutoff", 27, "TODO: the last day that the model may see, counted from each cohort's start")
     elif column:
-        middle = days.drop_nulls().to_frame().select(as_datetime(pl.first(), days.dtype).median().dt.date()).item()
+        moments = moments_in_numbers(days) if days.dtype.is_numeric() else days.cast(pl.Datetime)
+        middle = moments.to_frame().select(pl.first().median().dt.date()).item()
         yield _line("cutoff", middle, "TODO: the last date that the model may see")
     else:
         yield _latest_cutoff()

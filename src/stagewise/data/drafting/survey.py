@@ -11,10 +11,10 @@ import polars as pl
 
 from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.names import name_key, respell
-from stagewise.data.columns.words import words_in
 from stagewise.data.files.finding import stem, tables_in
 from stagewise.data.files.layout import NoHeaderError
-from stagewise.data.files.reading import scan_table
+from stagewise.data.schema.words import words_in
+from stagewise.data.tables.single import scan_table
 from stagewise.errors import StagewiseError
 
 _ROWS = 300_000
@@ -172,4 +172,4 @@ def _as_globs(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _top(file: Path, header: list[str] | None = None) -> pl.DataFrame:
-    return scan_table(file, header).head(_ROWS).collect()
+    return scan_table(file, header=header).head(_ROWS).collect()

@@ -1,1 +1,1 @@
-"""From a file or a pandas frame to a typed table."""
+"""From a file to its cells. Nothing here knows what a column means."""

@@ -1,94 +1,88 @@
-"""Delimited text and spreadsheets as typed tables. A large text file is read in batches, when it is needed."""
+"""Delimited text as cells. A large, plain file is read in batches, when it is needed."""
 
 import csv
 import gzip
 import io
-import logging
 import re
 import sys
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from stagewise.data.columns.habits import Habits
-from stagewise.data.columns.inference import Reading, infer_from_top, typed
-from stagewise.data.columns.spellings import tidied
 from stagewise.data.files import layout as layouts
-from stagewise.data.files.layout import TOP_ROWS, Layout
+from stagewise.data.files.cells import Cells, FileOptions, is_blank, without_filler
+from stagewise.data.files.layout import FileLayout
 from stagewise.decoding import decode
 from stagewise.errors import StagewiseError
 
-logger = logging.getLogger(__name__)
-
-WHOLE_BYTES = 32 << 20  # a file up to this size is typed from all of its values
+WHOLE_BYTES = 32 << 20  # a file up to this size is read at once
 SAMPLE_BYTES = 2 << 20
+MAX_WHOLE_BYTES = 1 << 30  # of one that cannot be read in batches
+MAX_EXPANSION, ANY_EXPANSION_UP_TO = 100, 256 << 20  # logs shrink to about a twentieth
 _BATCH_ROWS = 250_000
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
-def read_text(path: Path, header: Sequence[str] | None, habits: Habits) -> pl.DataFrame:
-    text = decode(_read_bytes(path), path.name)
+def read_text(path: Path, options: FileOptions) -> Cells:
+    blocks = _blocks(path)
+    first = next(blocks, b"")
+    if len(first) >= WHOLE_BYTES and (layout := _layout_if_plain(first, blocks, options, path.name)):
+        return Cells(path.name, _in_batches(path, layout, options.keeps_blank_rows), layout)
+    return _at_once(first if len(first) < WHOLE_BYTES else _whole(path), options, path.name)
+
+
+def _at_once(content: bytes, options: FileOptions, source: str) -> Cells:
+    text, encoding = decode(content, source, options.encoding, options.code_page)
     if "\n" not in text[:SAMPLE_BYTES].rstrip():
         text = text.replace("\r", "\n")
-    if habits.keeps_blank_rows:
+    if options.keeps_blank_rows:
         text = re.sub(r"(?m)^\r*\n", "", text)  # a row has separators, and an empty line is none
-    layout = layouts.of_text(text[:SAMPLE_BYTES], header, path.name)
-    with _explained(path.name):
-        if f'{layout.separator} "' in text[:SAMPLE_BYTES]:  # Polars sees a quote only at the very start of a cell
-            rows = csv.reader(io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=True)
-            csv.writer(rewritten := io.StringIO(), delimiter=layout.separator).writerows(rows)
-            text = rewritten.getvalue()
-        cells = _cells(text.rstrip("\r\n").encode(), layout).collect()
-    return typed(_without_filler(cells, path.name, habits.keeps_blank_rows), path.name, habits, layout.separator)
+    layout = replace(layouts.of_text(text[:SAMPLE_BYTES], options.header, source), encoding=encoding)
+    with _explained(source, layout, lambda: io.StringIO(text, newline="")):
+        plain = text.rstrip("\r\n").encode()
+        if layout.separator == " " or not _has_plain_quotes(plain, layout):
+            csv.writer(rewritten := io.StringIO(), delimiter=str(layout.separator)).writerows(_rows(text, layout))
+            plain = rewritten.getvalue().rstrip("\r\n").encode()
+        cells = _scan(plain, layout).collect()
+    return Cells(source, without_filler(cells, source, options.keeps_blank_rows), layout)
 
 
-def read_sheet(path: Path, header: Sequence[str] | None, habits: Habits) -> pl.DataFrame:
-    """The sheet with the most cells, since a workbook may open on its notes."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path)
-        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
-        sheet = max(sheets, key=lambda each: each.height * each.width)
-        grid = sheet.to_polars()
-    except fastexcel.FastExcelError as error:
-        raise StagewiseError(f"{path.name} is damaged, has a password or is not a workbook. Save it again.") from error
-    if len(sheets) > 1:
-        logger.info("Reading the largest sheet of %s, %r.", path.name, sheet.name)
-    layout = layouts.of_rows(grid.head(TOP_ROWS).rows(), header, path.name)
-    cells = grid.slice(layout.rows_above).select(pl.nth(at).alias(name) for at, name in layout.names.items())
-    return typed(_without_filler(cells, path.name, habits.keeps_blank_rows), path.name, habits)
+def _rows(text: str, layout: FileLayout) -> Iterator[list[str]]:
+    end = "\0"  # a row of its own, unless a quote that is never closed has swallowed it
+    *rows, last = layouts.rows_in(io.StringIO(f"{text}\n{end}", newline=""), str(layout.separator))
+    is_short = layout.separator == " " and any(0 < len(row) < layout.width for row in rows[layout.rows_above :])
+    if last != [end] or is_short:  # between spaces there is no telling which value is missing
+        raise csv.Error
+    yield from rows
 
 
-def scan_text(path: Path, header: Sequence[str] | None, habits: Habits, repetitive: Collection[str]) -> pl.LazyFrame:
-    head = _read_bytes(path, WHOLE_BYTES)
-    if len(head) < WHOLE_BYTES:
-        return read_text(path, header, habits).lazy()
-    head = head[: head.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
-    if not head or b"\0" in head or not head.endswith((top := head.decode("utf-8-sig", "replace")).encode()):
-        return read_text(path, header, habits).lazy()  # Polars scans only UTF-8
-    layout = layouts.of_text(top, header, path.name)
-    cells = _cells(path, layout)
-    with _explained(path.name):
-        readings = infer_from_top(cells, head.count(b"\n"), path.name, habits, layout.separator)
-    return _typed_in_batches(cells, readings, repetitive, path.name, habits.keeps_blank_rows)
+def _has_plain_quotes(content: bytes, layout: FileLayout) -> bool:
+    """Whether quotes stand only around whole cells, which is all that Polars reads rightly."""
+    separator = re.escape(str(layout.separator)).replace("\\\t", r"\t")
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}\n]*)'
+    text = pl.Series([content.decode(errors="replace")] if b'"' in content else [""])
+    return bool(text.str.contains(rf"\A\x{{feff}}?(?:{cell}(?:{separator}|\r*\n))*{cell}\z").item())
 
 
-def _typed_in_batches(
-    cells: pl.LazyFrame, readings: dict[str, Reading], repetitive: Collection[str], source: str, keep_blanks: bool
-) -> pl.LazyFrame:
+def _layout_if_plain(first: bytes, others: Iterator[bytes], options: FileOptions, source: str) -> FileLayout | None:
+    """Polars scans only UTF-8 with plain quotes."""
+    head = first[: first.rfind(b"\n", 0, SAMPLE_BYTES) + 1]
+    top = head.decode("utf-8-sig", "replace")
+    if not head or b"\0" in head or not head.endswith(top.encode()) or (options.encoding or "utf-8").lower() != "utf-8":
+        return None
+    layout = replace(layouts.of_text(top, options.header, source), encoding="utf-8")
+    is_plain = _has_plain_quotes(first, layout) and all(_has_plain_quotes(block, layout) for block in others)
+    return layout if is_plain and layout.separator != " " else None
+
+
+def _in_batches(path: Path, layout: FileLayout, keeps_blank_rows: bool) -> pl.LazyFrame:
     """A source of our own, so that a fault deep in the file is explained to whoever collects the query."""
-    names = cells.collect_schema().names()
-    schema: dict[str, pl.DataType] = {name: pl.Categorical() if name in repetitive else pl.String() for name in names}
-    schema |= {name: reading.parsed.dtype for name, reading in readings.items()}
-
-    def converted(text: pl.Series) -> pl.Series:
-        reading = readings.get(text.name)
-        return reading.extend(text, source) if reading else tidied(text.cast(schema[text.name]))
+    cells, names = _scan(path, layout), list(layout.names.values())
 
     def batches(
         wanted: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
@@ -98,23 +92,23 @@ def _typed_in_batches(
         query = cells.select(pl.nth(names.index(name)) for name in needed)
         # Rows are filtered and counted here: in the query, a filter takes time in the square of the columns.
         left = sys.maxsize if rows is None else rows
-        with _explained(source):
+        with _explained(path.name, layout, lambda: io.TextIOWrapper(_opened(path), "utf-8", "replace", "")):
             for batch in query.collect_batches(chunk_size=min(left, _BATCH_ROWS) or 1):
-                table = pl.DataFrame([converted(batch[name]) for name in wanted])
-                if not keep_blanks and all(column.has_nulls() for column in table):  # otherwise no row is blank
-                    table = table.filter(~batch.select(_is_blank()).to_series())
-                yield table[:left] if predicate is None else table[:left].filter(predicate)
+                if not keeps_blank_rows and batch.to_series().has_nulls():  # otherwise no row is blank
+                    batch = batch.filter(~is_blank())
+                table = batch[wanted][:left]
+                yield table if predicate is None else table.filter(predicate)
                 if (left := left - table.height) <= 0:
                     return
 
-    return register_io_source(batches, schema=schema)
+    return register_io_source(batches, schema=dict.fromkeys(names, pl.String))
 
 
-def _cells(content: Path | bytes, layout: Layout) -> pl.LazyFrame:
+def _scan(content: Path | bytes, layout: FileLayout) -> pl.LazyFrame:
     cells = pl.scan_csv(
         content,
         has_header=False,
-        separator=layout.separator,
+        separator=str(layout.separator),
         skip_lines=layout.lines_above,
         schema={f"column_{position}": pl.String for position in range(layout.width)},
         missing_columns="insert",
@@ -124,43 +118,70 @@ def _cells(content: Path | bytes, layout: Layout) -> pl.LazyFrame:
     return cells.select(pl.nth(position).alias(name) for position, name in layout.names.items())
 
 
-def _is_blank() -> pl.Expr:
-    return pl.all_horizontal(pl.all().fill_null("").is_in(["", "-"]))
+def _opened(path: Path) -> IO[bytes]:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def _without_filler(cells: pl.DataFrame, source: str, keep_blanks: bool) -> pl.DataFrame:
-    """Without blank rows, a row of totals, or the header again where exports were pasted together."""
-    cells = cells.select(pl.all().str.strip_chars())
-    is_header = pl.all_horizontal(pl.nth(at).eq_missing(name) for at, name in enumerate(cells.columns[:5]))
-    is_filler = _is_blank().reverse().cum_min().reverse() if keep_blanks else _is_blank()  # or only those at the end
-    rows = cells.filter(~is_filler & ~is_header)
-    if rows.is_empty():
-        return cells  # one person about whom nothing is known can still be scored
-    if len(rows) < len(cells):
-        logger.info("Skipped %d blank rows or repeated headers in %s.", len(cells) - len(rows), source)
-    first = next((cell for cell in rows.row(-1) if cell), "")
-    if _TOTAL.fullmatch(first) and len(rows) > 2 and not any(first in row for row in rows[-TOP_ROWS:-1].rows()):
-        logger.warning("Skipped the last row of %s, which holds totals.", source)
-        return rows[:-1]
-    return rows
-
-
-def _read_bytes(path: Path, size: int = -1) -> bytes:
+def _blocks(path: Path) -> Iterator[bytes]:
+    """The content in parts that end where a row does."""
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
-            return stream.read(size)
+        limit = max(MAX_EXPANSION * path.stat().st_size, ANY_EXPANSION_UP_TO)
+        with _opened(path) as stream:
+            while block := stream.read(WHOLE_BYTES):
+                if stream.tell() > limit:
+                    raise StagewiseError(
+                        f"{path.name} expands to more than {MAX_EXPANSION} times its size. If that is right, unpack it."
+                    )
+                yield block + _rest_of_row(stream, is_in_quotes=b'"' in block and block.count(b'"') % 2 == 1)
     except (OSError, EOFError, zlib.error) as error:
         raise StagewiseError(f"Cannot read {path}: {error}") from error
 
 
+def _rest_of_row(stream: IO[bytes], is_in_quotes: bool) -> bytes:
+    rest = b""
+    while len(rest) < SAMPLE_BYTES and (line := stream.readline(SAMPLE_BYTES)):
+        rest += line
+        if not (is_in_quotes := is_in_quotes ^ (line.count(b'"') % 2 == 1)):
+            break
+    return rest
+
+
+def _whole(path: Path) -> bytes:
+    content = bytearray()
+    for block in _blocks(path):
+        content += block
+        if len(content) > MAX_WHOLE_BYTES:
+            raise StagewiseError(
+                f"{path.name} holds more than {MAX_WHOLE_BYTES >> 30} GB of text. A file this large must be UTF-8 "
+                "with quotes only around whole values, or Parquet."
+            )
+    return bytes(content)
+
+
 @contextmanager
-def _explained(source: str) -> Iterator[None]:
+def _explained(source: str, layout: FileLayout, reopened: Callable[[], IO[str]]) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError, csv.Error) as error:
         # Polars' own message quotes the row, which is a person's data.
         if "utf-8" in str(error).lower():
-            raise StagewiseError(f"{source} starts as UTF-8 but does not go on so. Save it as UTF-8.") from None
-        raise StagewiseError(layouts.ragged(source)) from None
+            raise StagewiseError(
+                f"{source} starts as UTF-8 but does not go on so. Save it as UTF-8, or name its `encoding`."
+            ) from None
+        with reopened() as lines:
+            raise StagewiseError(layouts.ragged(source, _first_bad_line(lines, layout))) from None
     except OSError as error:
         raise StagewiseError(f"Cannot read {source}: {error}") from error
+
+
+def _first_bad_line(lines: IO[str], layout: FileLayout) -> int | None:
+    reader, line = layouts.rows_in(lines, str(layout.separator), strict=True), 1
+    least = layout.width if layout.separator == " " else 0
+    try:
+        for row in reader:
+            if row and line > layout.lines_above and not least <= len(row) <= layout.width:
+                return line
+            line = reader.line_num + 1
+    except csv.Error:
+        return line
+    return None

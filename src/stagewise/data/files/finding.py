@@ -1,6 +1,9 @@
 """Which files a name or a glob stands for."""
 
+import codecs
 import glob
+import io
+import re
 from pathlib import Path
 
 from stagewise.data.columns.spellings import folded
@@ -9,6 +12,20 @@ from stagewise.errors import StagewiseError, did_you_mean
 PARQUET = (".parquet", ".pq")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _EXTENSIONS = (*PARQUET, ".csv", ".csv.gz", ".tsv", ".tsv.gz", *SHEETS, ".txt", ".txt.gz")
+_OTHER_FORMATS = {
+    "JSON": (".json .jsonl .ndjson", rb'\s*(\[\s*)*(\{\s*"|\[\s*\[)'),
+    "an SPSS file": (".sav .zsav .por", rb"\$FL[23]"),
+    "a Stata file": (".dta", rb"<stata_dta>"),
+    "a SAS file": (".sas7bdat .xpt", rb"HEADER RECORD\*"),
+    "an R data file": (".rds .rda .rdata", None),
+    "ARFF": (".arff", rb"(?i)\s*@relation\s"),
+    "an SQLite database": (".db .sqlite .sqlite3", rb"SQLite format"),
+    "an Arrow file": (".feather .arrow", rb"ARROW1"),
+    "a pickle": (".pkl .pickle", None),
+    "XML or HTML": (".xml .html .htm", rb"(?i)\s*<(\?xml|!doctype|html|table)"),
+    "a PDF": (".pdf", rb"%PDF"),
+    "an archive or a misnamed workbook": (".zip .7z .tar .bz2 .xz .docx .numbers", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+}
 
 
 def find_file(folder: Path | str, name: str) -> list[Path]:
@@ -25,6 +42,8 @@ def find_file(folder: Path | str, name: str) -> list[Path]:
         wanted = folder / name
         found = [path for path in tables_in(wanted.parent) if folded(stem(path)) == folded(stem(wanted))]
     if not found:
+        for other in folder.glob(f"{glob.escape(name)}.*"):
+            refuse_other_format(other)
         hint = did_you_mean(name, map(stem, tables_in(folder)))
         raise StagewiseError(f"{folder} has no table {name!r} (CSV, gzipped CSV, Parquet or xlsx).{hint}")
     # The same table in two formats would count every event twice, and one of them may be stale.
@@ -33,6 +52,16 @@ def find_file(folder: Path | str, name: str) -> list[Path]:
         if (twin := seen.setdefault(path.with_name(stem(path)), path)) != path:
             raise StagewiseError(f"{folder} has both {twin.name} and {path.name}. Remove one, or name one in full.")
     return found
+
+
+def refuse_other_format(path: Path) -> None:
+    """By its ending or its first bytes. Read as text, its values would pass for the names of columns."""
+    with path.open("rb") if path.is_file() else io.BytesIO() as file:
+        start = file.read(200).removeprefix(codecs.BOM_UTF8)
+    endings = [each.lower() for each in path.suffixes if each.lower() != ".gz"][-1:]
+    for name, (own_endings, signature) in _OTHER_FORMATS.items():
+        if set(endings) & set(own_endings.split()) or (signature and re.match(signature, start)):
+            raise StagewiseError(f"{path.name} is {name}, a format that is not read. Save it as CSV, Parquet or xlsx.")
 
 
 def tables_in(folder: Path) -> list[Path]:

@@ -4,9 +4,10 @@ import csv
 import io
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from stagewise.data.columns.names import clean_name, name_key, usable_names
 from stagewise.data.columns.spellings import DECIMAL_POINT
@@ -15,7 +16,7 @@ from stagewise.errors import StagewiseError
 logger = logging.getLogger(__name__)
 
 TOP_ROWS = 50
-_SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to be part of a value
+_SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely to be part of a value
 
 
 class NoHeaderError(StagewiseError):
@@ -25,31 +26,40 @@ class NoHeaderError(StagewiseError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     names: dict[int, str]  # by position; a column without a name is left out
     width: int
     rows_above: int  # titles and the header
     lines_above: int = 0  # more than the rows if a cell holds a line break
-    separator: str = ","
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
 
-def of_text(text: str, header: Sequence[str] | None, source: str) -> Layout:
+def of_text(text: str, header: Sequence[str] | None, source: str) -> FileLayout:
     # csv.Sniffer gives up on a file with a title, so each separator is tried on the top rows.
     def top(separator: str) -> list[tuple[list[str], int]]:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = rows_in(io.StringIO(text), separator)
         try:
             return [(row, reader.line_num) for row in islice(reader, TOP_ROWS)]
         except csv.Error:
             return []
 
     tops = {separator: top(separator) for separator in _SEPARATORS}
-    separator = max(tops, key=lambda each: _regularity([row for row, _ in tops[each]]))
-    layout = of_rows([row for row, _ in tops[separator]], header, source)
+    separator = max(tops, key=lambda each: _regularity([row for row, _ in tops[each]], each))
+    rows = [row for row, _ in tops[separator]]
+    layout = of_rows(_with_row_names_unnamed(rows, text, separator), header, source)
     lines = tops[separator][layout.rows_above - 1][1] if layout.rows_above else 0
-    return Layout(layout.names, layout.width, layout.rows_above, lines, separator)
+    return replace(layout, lines_above=lines, separator=separator)
 
 
-def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, source: str) -> Layout:
+def rows_in(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """Python's reader takes a quote inside a cell, and a space before one, as people mean them."""
+    cleaned = (line.strip() + "\n" for line in lines) if separator == " " else lines
+    return csv.reader(cleaned, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, source: str) -> FileLayout:
     cells = [[clean_name(cell or "") for cell in row] for row in rows]
     filled = [sum(map(bool, row)) for row in cells]
     if not any(filled):
@@ -70,21 +80,34 @@ def of_rows(rows: Sequence[Sequence[str | None]], header: Sequence[str] | None, 
             )
             error.width = most
             raise error
-        if any(any(row[len(names) :]) for row in cells[start:]):
-            raise StagewiseError(ragged(source))
-        return Layout(_named(names, source), max(map(len, cells[start:])), start + 1)
+        if start and filled[start - 1] == most - 1 > 1 and any(DECIMAL_POINT.pattern.match(name) for name in names):
+            raise StagewiseError(ragged(source, start + 1))  # what looked like a title is the header
+        if longer := [place for place, row in enumerate(cells) if place > start and any(row[len(names) :])]:
+            raise StagewiseError(ragged(source, longer[0] + 1))
+        return FileLayout(_named(names, source), max(map(len, cells[start:])), start + 1)
     if set(map(name_key, header)) <= set(map(name_key, names)):
-        return Layout(_named(names, source), len(names), start + 1)
+        return FileLayout(_named(names, source), len(names), start + 1)
     if not most <= len(header) <= len(names):
         raise StagewiseError(f"{source} has {most} columns, but its header is given as {list(header)}.")
-    return Layout(dict(enumerate(header)), len(names), start)
+    return FileLayout(dict(enumerate(header)), len(names), start)
 
 
-def ragged(source: str) -> str:
+def ragged(source: str, line: int | None) -> str:
     return (
-        f"{source} has a row with more values than the header has names, or a quote that is not closed. "
-        "Put values that hold the separator in double quotes."
+        f"{f'Line {line:,} of {source}' if line else source} has more or fewer values than the header has names, "
+        "or a quote that is not closed. Put values that hold the separator in double quotes."
     )
+
+
+def _with_row_names_unnamed(rows: list[list[str]], text: str, separator: str) -> list[list[str]]:
+    """R writes a name before each row, and none above them. A stray comma in each row must not pass for that."""
+    header, *body = [row for row in rows if row] or [[]]
+    is_one_short = body and {len(row) for row in body} == {len(header) + 1} and any(row[-1].strip() for row in body)
+    if is_one_short and len({row[0] for row in body}) == len(body):
+        is_counted = separator != "," and [row[0] for row in body] == [str(n + 1) for n in range(len(body))]
+        if is_counted or all(line.startswith('"') for line in text.splitlines()[:2]):
+            return [["", *header], *rows[1:]]
+    return rows
 
 
 def _named(names: list[str], source: str) -> dict[int, str]:
@@ -94,6 +117,10 @@ def _named(names: list[str], source: str) -> dict[int, str]:
     return dict(zip(positions, usable_names([names[each] for each in positions], source), strict=True))
 
 
-def _regularity(rows: list[list[str]]) -> int:
-    """How many rows share a width of two or more."""
-    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+def _regularity(rows: list[list[str]], separator: str) -> float:
+    """How many rows share a width of two or more. Spaces are in so many values that they come last."""
+    count = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+    if separator != " ":
+        return count
+    is_a_table = 10 * count >= 8 * sum(map(bool, rows)) and len(next(filter(None, rows), [])) > 1
+    return 1.5 * (count > 1 and is_a_table) or -1

@@ -1,48 +1,42 @@
-"""The one reader: a file's table typed, with blanks null and text stripped."""
+"""The one reader: any file that we read, as cells."""
 
-from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
-from stagewise.data.columns.habits import Habits
-from stagewise.data.files.delimited import read_sheet, read_text, scan_text
-from stagewise.data.files.finding import PARQUET, SHEETS, tables_in
-from stagewise.data.files.parquet import scan_parquet
+from stagewise.data.columns.names import usable_names
+from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.data.files.delimited import read_text
+from stagewise.data.files.finding import PARQUET, SHEETS, refuse_other_format, tables_in
+from stagewise.data.files.workbooks import read_sheet
 from stagewise.errors import StagewiseError, did_you_mean
 
-
-def read_table(path: Path | str, header: Sequence[str] | None = None, day_first: bool | None = None) -> pl.DataFrame:
-    """A whole table. `header` names the columns of a file that has none."""
-    path = _existing(path)
-    if path.suffix.lower() in PARQUET:
-        return scan_parquet(path, Habits(day_first), whole=True).collect()
-    return (read_sheet if path.suffix.lower() in SHEETS else read_text)(path, header, Habits(day_first))
+WHOLE_ROWS = 1_000_000  # a Parquet file up to this length is read at once
 
 
-def scan_table(
-    path: Path | str,
-    header: Sequence[str] | None = None,
-    habits: Habits | None = None,
-    repetitive: Collection[str] = (),
-) -> pl.LazyFrame:
-    """Like `read_table`, but of a large Parquet or UTF-8 file only what a query needs is ever in memory.
-
-    Text in the `repetitive` columns may come as categories, where that is quicker.
-    """
-    path, habits = _existing(path), habits or Habits()
-    if path.suffix.lower() in PARQUET:
-        return scan_parquet(path, habits, whole=False)
-    if path.suffix.lower() in SHEETS:
-        return read_sheet(path, header, habits).lazy()
-    return scan_text(path, header, habits, repetitive)
-
-
-def _existing(path: Path | str) -> Path:
-    path = Path(path)
+def read_cells(path: Path, options: FileOptions | None = None) -> Cells:
     if path.is_dir():
         raise StagewiseError(f"{path} is a folder. Give one table, or a recipe that describes the folder's files.")
     if not path.exists():
         hint = did_you_mean(path.name, (each.name for each in tables_in(path.parent)))
         raise StagewiseError(f"There is no file {path}.{hint}")
-    return path
+    if path.suffix.lower() in PARQUET:
+        return _read_parquet(path)
+    if path.suffix.lower() in SHEETS:
+        return read_sheet(path, options or FileOptions())
+    refuse_other_format(path)
+    return read_text(path, options or FileOptions())
+
+
+def _read_parquet(path: Path) -> Cells:
+    try:
+        table = pl.scan_parquet(path, glob=False).drop(cs.starts_with("__index_level_"))
+        names = table.collect_schema().names()
+        clean = usable_names(names, path.name)
+        table = table.rename({old: new for old, new in zip(names, clean, strict=True) if old != new}).with_columns(
+            (cs.categorical() | cs.enum() | cs.decimal() | cs.time()).cast(pl.String), cs.float().fill_nan(None)
+        )
+        return Cells(path.name, table.collect() if table.select(pl.len()).collect().item() <= WHOLE_ROWS else table)
+    except (pl.exceptions.ComputeError, OSError) as error:
+        raise StagewiseError(f"{path.name} is damaged or is not a Parquet file: {error}") from error

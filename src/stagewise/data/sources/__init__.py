@@ -1,1 +1,1 @@
-"""The people and their logs as a recipe describes them, from files or from a request, with no cutoff yet."""
+"""Where tables come from: a folder of files, a frame or a request. They differ in nothing else."""

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class Layout:
     in_full: bool  # whether it is sliced by type and time, or only summed up
 
     @classmethod
-    def of(cls, name: str, events: Events, is_busiest: bool) -> Self:
+    def of(cls, name: str, events: Events, persons: Ints | None, is_busiest: bool) -> Self:
         limits = [MAX_TYPES] + [MAX_FURTHER_LEVELS] * MAX_FURTHER_COLUMNS
         if len(events.kinds) > len(limits) or len(events.values) > MAX_VALUE_COLUMNS:
             logger.warning(
@@ -51,7 +52,7 @@ class Layout:
             name,
             days=min(int(events.age.max(initial=0)) + 1, MAX_DAYS),
             kinds={
-                column: _commonest(coded, limit)
+                column: _commonest(coded, events.row, persons, limit)
                 for (column, coded), limit in zip(events.kinds.items(), limits, strict=False)
             },
             values=list(events.values)[:MAX_VALUE_COLUMNS],
@@ -109,8 +110,17 @@ def folded_places(names: list[str]) -> dict[str, int]:
     return places(list(map(folded, names)))
 
 
-def _commonest(coded: Coded, limit: int) -> list[str]:
+def _commonest(coded: Coded, rows: Ints, persons: Ints | None, limit: int) -> list[str]:
+    """Not a level that only one person has, since its name would be stored and shown."""
     tally = np.zeros(len(coded.levels) + 1, dtype=np.int64)
     np.add.at(tally, coded.codes, 1)  # blanks fall on the spare last entry
-    ordered = sorted(zip((-tally[:-1]).tolist(), coded.levels, strict=True))
-    return [level for count, level in ordered[:limit] if count]
+    ordered = sorted(zip((-tally[:-1]).tolist(), coded.levels, range(len(coded.levels)), strict=True))
+
+    def is_shared(code: int) -> bool:
+        for end in (100_000, None):  # the first events nearly always show it
+            own = rows[:end][coded.codes[:end] == code]
+            if len(own) and np.ptp(own if persons is None else persons[own]):
+                return True
+        return False
+
+    return list(islice((level for count, level, code in ordered[: 4 * limit] if count < -1 and is_shared(code)), limit))

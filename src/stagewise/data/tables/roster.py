@@ -1,6 +1,6 @@
 """The people table: who is in it, in which cohort, and from when to when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,8 +10,9 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.columns.codes import encode, encode_together
 from stagewise.data.columns.names import require
 from stagewise.data.dataset import Coded
-from stagewise.data.sources.clock import START, Clock
-from stagewise.data.sources.terms import in_order
+from stagewise.data.schema.model import Schema
+from stagewise.data.tables.clock import START, Clock
+from stagewise.data.tables.terms import in_order
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
 
@@ -26,6 +27,7 @@ class Roster:
     start: Floats  # 0 where the recipe names none
     joined: Floats
     left: Floats
+    schema: Schema = field(default_factory=Schema)  # which columns are features, and whose each row is
 
     def __len__(self) -> int:
         return self.frame.height
@@ -43,8 +45,6 @@ class Roster:
             if column == people.starts_at and not time.dated:
                 raise StagewiseError(f"Column {column!r} is named under `people.starts_at`, so it must hold dates.")
             read = frame.select(time.written).to_series()
-            if not frame[column].dtype.is_numeric() and read.null_count() > frame[column].null_count():
-                raise StagewiseError(f"Column {column!r} must hold day numbers, but has text. Leave a cell blank.")
             return read.cast(pl.Float64).to_numpy() + (0 if time.dated else start)
 
         start: Floats = np.zeros(frame.height)
@@ -70,15 +70,6 @@ class Roster:
 
     def name_cohorts(self, who: Mask) -> str:
         return listing((self.cohort_names[code] for code in np.unique(self.cohort_codes[who])), most=20)
-
-
-def attribute_columns(recipe: Recipe, people: pl.DataFrame) -> list[str]:
-    """All but those with another role. A course is a fair category; a term is never seen again."""
-    described = recipe.people
-    fair = set(described.cohort) - {described.term, described.person}
-    taken = {*(set(described.columns) - fair), *recipe.drop, *recipe.show, *(recipe.identifiers or ())}
-    taken |= {recipe.label.column} if recipe.label and recipe.label.column else set()
-    return [name for name in people.columns if name not in taken]
 
 
 def whole_days(days: Floats) -> pl.Series:

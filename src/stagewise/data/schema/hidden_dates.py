@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Mask
-from stagewise.data.columns.casting import moments_in_numbers
-from stagewise.data.columns.inference import MOSTLY
-from stagewise.data.columns.words import names_an_id, words_in
+from stagewise.data.columns.spellings import moments_in_numbers
+from stagewise.data.schema.words import names_an_amount, names_an_id, words_in
 
+MOSTLY = 0.9  # with this share of numbers or dates, the rest of a column is stray words
 _FIRST_SERIAL, _LAST_SERIAL = 36_526, 73_050  # the years 2000 to 2099, to a spreadsheet
 _NEVER = [0, -1, 73_050, 2_958_465, 2099_12_31, 9999_12_31]  # the last days of 2099 and 9999 stand for a blank, too
 _YEARS_2000_TO_2040 = (10_957, 25_567)
@@ -16,7 +16,6 @@ _DATE_WORDS = {"date", "datetime", "timestamp", "dt"}
 _DATE_ENDINGS = {"at", "on", "joined", "enrolled", "registered", "started", "created", "updated"}
 # A town's postcodes, or the pay of one grade, crowd together like a spreadsheet's day numbers.
 _POSTAL_WORDS = {"zip", "zipcode", "postcode", "postal"}
-_MONEY_ENDINGS = {"salary", "income", "amount", "price", "fee", "balance"}
 
 
 def hidden_days(column: pl.Series) -> Floats | None:
@@ -36,7 +35,7 @@ def hidden_days(column: pl.Series) -> Floats | None:
     recent = days[(days >= _YEARS_2000_TO_2040[0]) & (days < _YEARS_2000_TO_2040[1])]
     if _names_a_date(column.name):
         return days if 2 * len(recent) > is_set.sum() else None
-    is_money = _MONEY_ENDINGS.intersection(words_in(column.name)[-1:]) and _are_serials(numbers)
+    is_money = names_an_amount(column.name) and _are_serials(numbers)
     if len(recent) <= MOSTLY * is_set.sum() or _names_a_code(column.name) or is_money:
         return None
     # Dates crowd into a few years. Amounts spread wider, and a run of codes narrower.

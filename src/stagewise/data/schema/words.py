@@ -1,4 +1,4 @@
-"""What the words in a column's name say that it holds."""
+"""What the words in a column's name hint that it holds. They only break ties that its values leave."""
 
 import re
 
@@ -6,6 +6,9 @@ _ID_WORDS = {"id", "uuid", "guid", "key", "username", "email"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code", "ref"}
 _PERSON_WORDS = {"person", "student", "pupil", "learner", "user", "customer", "client", "member", "subscriber"}
 _PERSON_WORDS |= {"patient", "employee", "account", "cust"}
+_ID_WORDS |= {"matricula", "matrícula", "matrikelnummer", "kundennummer", "kundennr", "学号", "编号", "客户号"}
+_NAME_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "nome", "nombre", "nom", "姓名", "имя"}
+_AMOUNT_WORDS = {"salary", "income", "amount", "price", "fee", "balance", "pay", "revenue", "turnover", "cost", "value"}
 
 
 def words_in(name: str) -> list[str]:
@@ -21,7 +24,21 @@ def names_an_id(name: str) -> bool:
     >>> [names_an_id(name) for name in ["ManagerID", "student no.", "userid", "paid"]]
     [True, True, True, False]
     """
-    return bool(_ID_WORDS & set(words_in(name))) or names_a_person(name)
+    words = words_in(name)
+    return "id" in words or bool(_ID_WORDS.intersection(words[-1:])) or names_a_person(name)
+
+
+def holds_names(name: str) -> bool:
+    """
+    >>> [holds_names(name) for name in ["Full name", "nome", "course_name"]]
+    [True, True, False]
+    """
+    words = set(words_in(name))
+    return bool(words & _NAME_WORDS) and words <= _NAME_WORDS | _PERSON_WORDS | {"first", "last", "full", "completo"}
+
+
+def names_an_amount(name: str) -> bool:
+    return bool(_AMOUNT_WORDS.intersection(words_in(name)[-1:]))
 
 
 def names_a_person(name: str) -> bool:

@@ -1,24 +1,13 @@
-"""Attributes that may tell the future: dates after the cutoff, however those are written, and undated marks."""
-
-from pathlib import Path
+"""Attributes that tell the future by holding a date after the cutoff, however it is written."""
 
 import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats
-from stagewise.data.columns.hidden_dates import hidden_days
 from stagewise.data.columns.spellings import DAY_FIRST, DECIMAL_COMMA, DECIMAL_POINT, MONTH_FIRST
 from stagewise.data.cutoff.timeline import Timeline
-from stagewise.data.files.tables import Files
-from stagewise.data.sources.clock import Clock
-from stagewise.recipe import Recipe
-
-
-def undated_marks(recipe: Recipe, files: Files) -> set[str]:
-    """The columns that reach the people table from a grade sheet, where they have no date."""
-    sheets = {path.resolve() for log in recipe.logs.values() if log.marks for path in files.paths(log)}
-    tables = [table for table in recipe.people.tables if sheets and sheets & {*map(Path.resolve, files.paths(table))}]
-    return {name for table in tables for name in files.read(table).collect_schema()} - set(recipe.people.columns)
+from stagewise.data.schema.hidden_dates import hidden_days
+from stagewise.data.tables.clock import Clock
 
 
 def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:

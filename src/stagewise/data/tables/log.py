@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats
-from stagewise.data.columns.casting import as_number
 from stagewise.data.columns.ids import comparable, refuse_near_misses
-from stagewise.data.sources.clock import Clock, Time
-from stagewise.data.sources.ending import last_usual_day, most_strays
-from stagewise.data.sources.roster import Roster, whole_days
+from stagewise.data.sources.request import POSITION
+from stagewise.data.tables.clock import Clock, Time
+from stagewise.data.tables.ending import last_usual_day, most_strays
+from stagewise.data.tables.roster import Roster, whole_days
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Log
 
 logger = logging.getLogger(__name__)
 
 # The columns that reading adds. Event types, items and values keep the names that the recipe gives them.
-POSITION, DAY, SECOND, COUNT = "__position", "__day", "__second", "__count"
+DAY, SECOND, COUNT = "__day", "__second", "__count"
 WEIGHT, RELEASED, KNOWN, DUE = "__weight", "__released", "__known", "__due"
 _HORIZON = "__horizon"
 _LATE_EVENING = 23 * 3600
@@ -36,13 +36,13 @@ class Span:
 
 
 @dataclass(frozen=True)
-class LogSource:
+class EventLog:
     name: str
     log: Log  # in its long form
     frame: pl.LazyFrame | pl.DataFrame  # files, with the key; or a request's events, with POSITION and START
     roster: Roster
     clock: Clock
-    plan: pl.DataFrame | None = None  # all the work that is set, whether or not it was handed in
+    work_set: pl.DataFrame | None = None  # all the work that is set, whether or not it was handed in
 
     @cached_property
     def time(self) -> Time:
@@ -142,7 +142,7 @@ class LogSource:
 
     def _columns(self) -> list[pl.Expr]:
         """As narrow as they can be, since this is all of a log that is ever in memory."""
-        log, schema = self.log, self.frame.collect_schema()
+        log = self.log
         columns = [self.time.day.alias(DAY)]
         if self.time.second is not None:
             columns.append(self.time.second.alias(SECOND))
@@ -151,5 +151,5 @@ class LogSource:
                 columns.append(self.clock.time(self.frame, name).day.alias(alias))
         for alias, name in ((COUNT, log.count), (WEIGHT, log.weight)):
             if name:
-                columns.append(as_number(pl.col(name), schema[name]).cast(pl.Float32).alias(alias))
+                columns.append(pl.col(name).cast(pl.Float32).alias(alias))
         return [*columns, *map(pl.col, dict.fromkeys([*log.categories, *log.values]))]

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats
-from stagewise.data.columns.casting import as_number, text_of
-from stagewise.data.columns.codes import encode
+from stagewise.data.columns.casting import text_of, texts_of
 from stagewise.data.columns.names import require
 from stagewise.data.columns.spellings import folded
-from stagewise.data.files.tables import Files, describe, join_onto
+from stagewise.data.dataset import Coded
+from stagewise.data.tables.assembling import Tables, describe, join_onto
 from stagewise.errors import StagewiseError, did_you_mean, listing
-from stagewise.recipe import Join, Label, Recipe
+from stagewise.recipe import Join, Label
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +23,9 @@ _MOST_CLASSES_NAMED = 12
 _MOST_CLASSES_COMPARED = 100
 
 
-def outcomes(recipe: Recipe, label: Label, people: pl.DataFrame, files: Files) -> pl.Series:
+def outcomes(tables: Tables, label: Label, people: pl.DataFrame) -> pl.Series:
     """The label's column, for each row of the people table."""
+    recipe = tables.recipe
     column, key = str(label.column), recipe.people.key
     if label.file is None:
         require(people, [column], describe(recipe.people))
@@ -32,12 +33,12 @@ def outcomes(recipe: Recipe, label: Label, people: pl.DataFrame, files: Files) -
     if not key:
         raise StagewiseError("`label.file` is matched to the people by `people.key`, so name the key's columns there.")
     join = Join(file=label.file, by=key, columns=[column])
-    return join_onto(people.lazy().select(key), files.load(label), join, check=True).collect()[column]
+    return join_onto(people.lazy().select(key), tables.load("label").lazy(), join, check=True).collect()[column]
 
 
 def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:
     """The stated classes, checked against the data. Of two classes it is otherwise the yes, or else the rarer."""
-    coded = encode(values)
+    coded = _classes(values)
     spelled = {_canonical(level): level for level in coded.levels}
     classes = f" Its values are {listing(spelled.values(), 12)}." if 0 < len(spelled) <= _MOST_CLASSES_NAMED else ""
     if not spelled:
@@ -68,13 +69,13 @@ def from_column(values: pl.Series, label: Label) -> Floats:
     if label.below is None:
         _warn_of_near_matches(values, label.positive)
         return _is_any(values, label.positive)
-    marks = values.to_frame().select(as_number(pl.first(), values.dtype)).to_series().to_numpy()
+    marks = values.cast(pl.Float64, strict=False).to_numpy()
     return np.where(np.isnan(marks), np.nan, marks < label.below)
 
 
 def from_targets(values: pl.Series, label: Label) -> Floats:
     """Values of the label's own column, or plain 0 and 1, where 1 is at risk."""
-    classes = set(map(_canonical, encode(values).levels))
+    classes = set(map(_canonical, _classes(values).levels))
     if classes <= {"0", "1"} and not classes & set(map(_canonical, label.positive)):
         return _is_any(values, ["1"])
     if not label.column:
@@ -97,7 +98,7 @@ def meaning(label: Label) -> str:
 
 def _warn_of_near_matches(values: pl.Series, classes: list[str]) -> None:
     """A slip such as "Fail." or a rare "Failed". A common class with a similar name, such as "Grade 2", is none."""
-    coded, wanted = encode(values), set(map(_canonical, classes))
+    coded, wanted = _classes(values), set(map(_canonical, classes))
     if not 2 < len(coded.levels) <= _MOST_CLASSES_COMPARED:
         return
     counts = np.bincount(coded.codes[coded.codes >= 0])
@@ -113,10 +114,18 @@ def _warn_of_near_matches(values: pl.Series, classes: list[str]) -> None:
 
 
 def _is_any(values: pl.Series, classes: list[str]) -> Floats:
-    coded, wanted = encode(values), set(map(_canonical, classes))
+    coded, wanted = _classes(values), set(map(_canonical, classes))
     return np.array([*(_canonical(level) in wanted for level in coded.levels), np.nan])[coded.codes]
 
 
 def _canonical(text: str) -> str:
     name = folded(text_of(text) or text)
     return _SYNONYMS.get(name, name)
+
+
+def _classes(values: pl.Series) -> Coded:
+    """Its blanks are null already. Whatever word is left, even None, is a class."""
+    texts = values if values.dtype == pl.String else texts_of(values)
+    levels = texts.drop_nulls().unique().sort()
+    codes = (texts.rank("dense").cast(pl.Int64) - 1).fill_null(-1)
+    return Coded(codes.to_numpy(), levels.to_list())

@@ -1,0 +1,60 @@
+"""A table as its source holds it: named columns, with no meaning given to any value."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from stagewise.data.files.layout import TOP_ROWS, FileLayout
+
+logger = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 20_000
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    header: Sequence[str] | None = None  # the columns' names, for a file that has none
+    encoding: str | None = None
+    code_page: str | None = None  # that training met
+    sheet: str | None = None
+    keeps_blank_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Text, or the types that Parquet or a frame came with."""
+
+    source: str  # for messages
+    frame: pl.DataFrame | pl.LazyFrame  # lazy if it is too large to hold
+    layout: FileLayout | None = None
+
+    @cached_property
+    def at_hand(self) -> pl.DataFrame:
+        """All rows, or of a large table the first."""
+        return self.frame if isinstance(self.frame, pl.DataFrame) else self.frame.head(SAMPLE_ROWS).collect()
+
+
+def is_blank() -> pl.Expr:
+    return pl.all_horizontal(pl.all().fill_null("").is_in(["", "-"]))
+
+
+def without_filler(cells: pl.DataFrame, source: str, keeps_blank_rows: bool) -> pl.DataFrame:
+    """Without blank rows, a row of totals, or the header again where exports were pasted together."""
+    cells = cells.select(pl.all().str.strip_chars())
+    is_header = pl.all_horizontal(pl.nth(at).eq_missing(name) for at, name in enumerate(cells.columns[:5]))
+    is_filler = is_blank().reverse().cum_min().reverse() if keeps_blank_rows else is_blank()  # or only those at the end
+    rows = cells.filter(~is_filler & ~is_header)
+    if rows.is_empty():
+        return cells  # one person about whom nothing is known can still be scored
+    if len(rows) < len(cells):
+        logger.info("Skipped %d blank rows or repeated headers in %s.", len(cells) - len(rows), source)
+    first = next((cell for cell in rows.row(-1) if cell), "")
+    if _TOTAL.fullmatch(first) and len(rows) > 2 and not any(first in row for row in rows[-TOP_ROWS:-1].rows()):
+        logger.warning("Skipped the last row of %s, which holds totals.", source)
+        return rows[:-1]
+    return rows

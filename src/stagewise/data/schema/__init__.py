@@ -1,0 +1,1 @@
+"""What each column means: guessed once, at training, then stored and only applied."""

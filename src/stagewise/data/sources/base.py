@@ -1,0 +1,17 @@
+"""What every source does."""
+
+from typing import ClassVar
+
+from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.recipe import Table
+
+
+class Source:
+    """Yields named, untyped tables."""
+
+    # A request comes joined and filtered, ties each event to its row, and has a sender who never sees a warning.
+    is_request: ClassVar[bool] = False
+
+    def read(self, table: Table, options: FileOptions) -> list[Cells]:
+        """The cells of one of the recipe's tables; for a glob, of each file."""
+        raise NotImplementedError

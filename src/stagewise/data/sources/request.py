@@ -1,0 +1,118 @@
+"""Requests to the server: one row for each enrolment, with a list of events for each log."""
+
+import datetime
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from stagewise.data.columns.names import name_key, refuse_missing
+from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.data.sources.base import Source
+from stagewise.data.sources.frames import column_of, from_pandas
+from stagewise.errors import StagewiseError, did_you_mean, listing
+from stagewise.recipe import Log, Recipe, Table
+
+MAX_EVENTS = 1_000_000
+POSITION = "__position"  # of an event's row in the people table
+AS_OF = "as_of"  # an optional column: the last day that a row's events cover
+
+_EXAMPLE_START = datetime.date(2024, 1, 1)
+
+
+@dataclass(frozen=True)
+class Request(Source):
+    is_request: ClassVar[bool] = True
+
+    frame: pd.DataFrame
+    recipe: Recipe
+
+    def read(self, table: Table, options: FileOptions) -> list[Cells]:
+        sent = {name_key(str(name)): name for name in self.frame.columns}
+        if absent := [name for name in self.recipe.logs if name_key(name) not in sent]:
+            refuse_missing(list(map(str, sent.values())), absent, "the request")
+        for name, log in self.recipe.logs.items():
+            if table is log:
+                if (lists := self.frame[sent[name_key(name)]].to_numpy(object)).ndim > 1:
+                    raise StagewiseError(f"The request has two columns named {name!r}. Send each column once.")
+                return [Cells(f"the events in {name!r}", _events(name, log.long, lists.tolist()))]
+        logs = [sent[name_key(name)] for name in self.recipe.logs]
+        people = from_pandas(self.frame.drop(columns=logs) if logs else self.frame)
+        if (left_at := self.recipe.people.left_at) and name_key(left_at) not in sent:
+            people = pl.DataFrame([*people, pl.Series(left_at, [None] * len(self.frame))])
+        return [Cells("the request", people)]
+
+
+def request_columns(recipe: Recipe) -> list[str]:
+    """What a request holds besides the attributes."""
+    return [*recipe.needed_people_columns, *([AS_OF] if needs_as_of(recipe) else []), *recipe.logs]
+
+
+def needs_as_of(recipe: Recipe) -> bool:
+    """A model with one fixed day of the course needs no telling how far the course has got."""
+    return recipe.dated or recipe.cutoff == "weekly" or len(recipe.cutoff or ()) > 1
+
+
+def example_request(recipe: Recipe) -> dict[str, Any]:
+    """A made-up row that the model scores."""
+    first = recipe.cutoff[0] if isinstance(recipe.cutoff, list) and isinstance(recipe.cutoff[0], int) else 6
+
+    def when(offset: int) -> int | str:
+        return (_EXAMPLE_START + datetime.timedelta(offset)).isoformat() if recipe.on_calendar else offset
+
+    def event(log: Log) -> dict[str, Any]:
+        times = dict.fromkeys(log.times, when(first))
+        numbers = dict.fromkeys(filter(None, [log.count, log.weight, *log.values]), 1.0)
+        return dict.fromkeys(log.columns, "example") | numbers | times
+
+    people = recipe.people
+    row = {people.joined_at: when(min(first, 0)), people.starts_at: when(0), people.left_at: None, AS_OF: when(first)}
+    events = {name: [event(log.long)] for name, log in recipe.logs.items()}
+    return {name: (row | events).get(name, "example") for name in request_columns(recipe)}
+
+
+def _events(name: str, log: Log, cells: Sequence[Any]) -> pl.DataFrame:
+    lists = [_event_list(name, cell) for cell in cells]
+    if (total := sum(map(len, lists))) > MAX_EVENTS:
+        raise StagewiseError(
+            f"A request may hold {MAX_EVENTS:,} events in {name!r}, and this one has {total:,}. "
+            "Send fewer people at a time, or score files with `stagewise predict`."
+        )
+    events = [event for each in lists for event in each]
+    if not all(isinstance(event, dict) for event in events):
+        raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(log.columns)}.")
+    by_key = {name_key(column): column for column in log.columns}
+    own_name = {sent: by_key.get(name_key(str(sent)), sent) for sent in set().union(*events)}
+    if any(sent != own for sent, own in own_name.items()):  # as in a file, letter case and spaces do not matter
+        events = [{own_name[sent]: value for sent, value in event.items()} | event for event in events]
+    _refuse_misnamed(name, log, [{own_name.get(sent, sent) for sent in shape} for shape in set(map(tuple, events))])
+    position = np.repeat(np.arange(len(lists), dtype=np.uint32), [len(each) for each in lists])
+    columns = [column_of(column, [event.get(column) for event in events]) for column in log.columns]
+    return pl.DataFrame([*columns, pl.Series(POSITION, position)])
+
+
+def _refuse_misnamed(name: str, log: Log, shapes: list[set[Any]]) -> None:
+    """An event may leave out a blank field. But not while it has one that no event has beside that field."""
+    for column in log.columns if shapes else ():
+        lacking, having = ([shape for shape in shapes if (column in shape) is wanted] for wanted in (False, True))
+        strangers = sorted(map(str, set().union(*lacking) - set().union(log.columns, *having)))
+        if strangers or (not having and column in (log.time, log.count, *log.event[:1])):
+            hint = did_you_mean(column, strangers) or f" They have {listing(strangers)}." * bool(strangers)
+            raise StagewiseError(f"Events in {name!r} have no field {column!r}.{hint} For a blank, send null.")
+
+
+def _event_list(name: str, cell: Any) -> Sequence[Any]:
+    if isinstance(cell, str):  # in a CSV request
+        try:
+            cell = json.loads(cell or "[]")
+        except (json.JSONDecodeError, RecursionError):
+            raise StagewiseError(f"Column {name!r} must hold a list of events, but its text is not JSON.") from None
+    if cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell)):
+        return []
+    if not isinstance(cell, list | tuple | np.ndarray):
+        raise StagewiseError(f"Column {name!r} must hold a list of events for each row; send [] for none.")
+    return list(cell)

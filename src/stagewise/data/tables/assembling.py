@@ -1,0 +1,212 @@
+"""The tables that a recipe describes: read from their source, typed by the schema, joined and filtered."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from stagewise.data.columns.casting import as_text
+from stagewise.data.columns.ids import comparable, refuse_near_misses
+from stagewise.data.columns.names import require, respell, under_usual_names
+from stagewise.data.columns.spellings import folded
+from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.data.files.finding import stem
+from stagewise.data.schema.converter import Converter
+from stagewise.data.schema.model import PEOPLE, ColumnSchema, FileSchema, Schema
+from stagewise.data.schema.stated import Statements
+from stagewise.data.schema.types import guess_column
+from stagewise.data.sources.base import Source
+from stagewise.decoding import UNICODE
+from stagewise.errors import StagewiseError, listing
+from stagewise.recipe import Join, Recipe, Table
+
+logger = logging.getLogger(__name__)
+
+
+class Tables:
+    """Without a stored schema, it guesses each column as it first meets it, and `schema` says what it found."""
+
+    def __init__(self, recipe: Recipe, source: Source, stored: Schema | None = None) -> None:
+        self.recipe, self.source, self._stored = recipe, source, stored
+        self.columns = {part: dict(stored.columns.get(part, {})) if stored else {} for part in recipe.parts}
+        self._files = dict(stored.files) if stored else {}
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(columns=self.columns, files=self._files)
+
+    def load(self, part: str, table: Table | None = None) -> pl.DataFrame | pl.LazyFrame:
+        """A part of the recipe, or a table that is joined to it. Only a request's is in memory."""
+        table = table or self.recipe.parts[part]
+        frame = self.read(part, table)
+        return frame if self.source.is_request else self.complete(frame.lazy(), part, table)
+
+    def read(self, part: str, table: Table, at_once: bool = False) -> pl.DataFrame | pl.LazyFrame:
+        """The table's own files, before any join. Read `at_once`, even a large one is typed from all its rows."""
+        files = [self._named(cells, part, table) for cells in self.source.read(table, self._options(table))]
+        files = [replace(cells, frame=cells.frame.lazy().collect()) for cells in files] if at_once else files
+        if layout := files[0].layout:
+            saved = FileSchema(
+                encoding=layout.encoding, separator=layout.separator, sheet=layout.sheet, rows_above=layout.rows_above
+            )
+            self._files.setdefault(table.file or PEOPLE, saved)
+        if self.source.is_request:
+            return self._typed(files, part, table)[0]
+        made = [*table.extract, *filter(None, [table.file_name_as, table.split])]
+        frames = self._typed(files, part, table, leaving=made)
+        if made:
+            files = [
+                replace(cells, frame=_with_made_columns(frame, table, cells.source))
+                for cells, frame in zip(files, frames, strict=True)
+            ]
+            frames = self._typed(files, part, table, only=made)
+        if len(frames) == 1:
+            return frames[0]
+        # One file's numbers can join another's text, but not its categories.
+        return pl.concat([each.lazy().cast({pl.Categorical: pl.String}) for each in frames], how="diagonal_relaxed")
+
+    def complete(self, frame: pl.LazyFrame, part: str, table: Table, check_joins: bool = False) -> pl.LazyFrame:
+        """The frame with the table's joins, products and filters. Checking reads it, so suits a small one."""
+        frame = self._with_categories(frame, part)
+        for join in table.join:
+            frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins)
+        for name, factors in table.multiply.items():
+            require(frame, factors, describe(table))
+            product = pl.reduce(pl.Series.__mul__, [pl.col(each).cast(pl.Float64) for each in factors])
+            frame = frame.with_columns(product.alias(name))
+        for column, values in table.only.items():
+            dtype = require(frame, [column], describe(table))[column]
+            is_kept = partial(_is_one_of, names=set(map(folded, values)))
+            frame = frame.filter(as_text(pl.col(column), dtype).map_batches(is_kept, pl.Boolean, is_elementwise=True))
+        return frame
+
+    def guess(self, part: str, files: list[pl.DataFrame]) -> None:
+        """Adds the columns that the schema lacks. Beside a stored schema, only those that the recipe has a use for."""
+        known = self.columns[part]
+        if not (
+            new := [name for name in dict.fromkeys(n for each in files for n in each.columns) if name not in known]
+        ):
+            return
+        statements = Statements(self.recipe, part)
+        is_needless = self._stored is not None and part == PEOPLE
+        for name in new:
+            if (
+                not is_needless
+                or name in statements.roles
+                or name in {*statements.factors, *statements.links, *self.recipe.audit}
+            ):
+                parts = [each[[name]] for each in files if name in each.columns] if len(files) > 1 else []
+                values = pl.concat(parts, how="vertical_relaxed").to_series() if parts else files[0][name]
+                known[name] = guess_column(values, statements)
+
+    def _options(self, table: Table) -> FileOptions:
+        trained = self._stored.files.get(table.file or PEOPLE) if self._stored else None
+        code_page = trained.encoding if trained and trained.encoding not in UNICODE else None
+        # With no key, only its place tells whose score is whose.
+        by_place = table is self.recipe.people and not self.recipe.people.key and self._stored is not None
+        return FileOptions(table.header, table.encoding, code_page, table.sheet, by_place)
+
+    def _named(self, cells: Cells, part: str, table: Table) -> Cells:
+        frame = respell(cells.frame, [*self.recipe.mentioned_columns, *self.columns[part]])  # type: ignore[type-var]
+        if not self.source.is_request:
+            frame = under_usual_names(frame, table.also_called)  # type: ignore[type-var]
+            require(frame, table.rename, cells.source)
+            frame = (
+                frame.drop(set(table.rename.values()) - set(table.rename), strict=False).rename(table.rename)
+                if table.rename
+                else frame
+            )
+        return replace(cells, frame=frame)
+
+    def _typed(
+        self, files: list[Cells], part: str, table: Table, leaving: Collection[str] = (), only: Collection[str] = ()
+    ) -> list[pl.DataFrame | pl.LazyFrame]:
+        """Columns that are made of others' text are typed in a second pass, and ids among them stay text."""
+        at_hand = [cells.at_hand[list(dict.fromkeys(only))] if only else cells.at_hand for cells in files]
+        self.guess(part, [each.drop(leaving, strict=False) for each in at_hand] if leaving else at_hand)
+        known, is_request = self.columns[part], self.source.is_request
+        wanted = {
+            name: _AS_TEXT if column.role == "unused" else column
+            for name, column in known.items()
+            if name in only or not only
+        }
+        wanted |= dict.fromkeys(leaving, _AS_TEXT)
+        frames = []
+        for cells in files:
+            converter = Converter(
+                cells, wanted, self.recipe.time_zone, table.day_first, is_request, is_request or bool(only)
+            )
+            frames.append(converter.converted())
+            for name, format in converter.formats.items() if self._stored is None else ():
+                known[name] = known[name].with_(format=known[name].format or format)
+        return frames
+
+    def _with_categories(self, frame: pl.LazyFrame, part: str) -> pl.LazyFrame:
+        """Each event type and item is coded once, here, which also halves the time of a join."""
+        repetitive = {name for name, column in self.columns[part].items() if column.role in ("event", "item")}
+        texts = [name for name, dtype in frame.collect_schema().items() if name in repetitive and dtype == pl.String]
+        return frame.cast(dict.fromkeys(texts, pl.Categorical))
+
+
+_AS_TEXT = ColumnSchema(type="text")
+
+
+def _with_made_columns(frame: pl.DataFrame | pl.LazyFrame, table: Table, source: str) -> pl.DataFrame | pl.LazyFrame:
+    if table.file_name_as:
+        frame = frame.with_columns(pl.lit(stem(Path(source))).alias(table.file_name_as))
+    for name, extract in table.extract.items():
+        text = as_text(pl.col(extract.column), require(frame, [extract.column], source)[extract.column])
+        frame = frame.with_columns(text.str.extract(extract.pattern).alias(name))
+    if table.split:
+        text = as_text(pl.col(table.split), require(frame, [table.split], source)[table.split])
+        frame = frame.with_columns(text.str.extract_all(r"\S+")).explode(table.split)
+    return frame
+
+
+def describe(table: Table) -> str:
+    return table.file or "the table"
+
+
+def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool) -> pl.LazyFrame:
+    """Add the lookup's columns to each row. Where both have a column, the frame's own is kept."""
+    own = frame.collect_schema()
+    lookup = respell(lookup, own)
+    by = join.by or [name for name in lookup.collect_schema() if name in own and name not in join.columns]
+    if not by:
+        raise StagewiseError(f"{join.file} has no column in common with the table it joins. Use `rename` to give one.")
+    require(frame, by, f"the table that {join.file} joins")
+    theirs = require(lookup, [*by, *join.columns], join.file)
+    added = [name for name in join.columns or theirs if name not in own]
+    left, right = comparable(by, own, theirs)
+    rows = lookup.select(*right, *added).drop_nulls(by).unique(maintain_order=True).collect()
+    if repeats := rows.height - rows.select(by).n_unique():
+        raise StagewiseError(
+            f"Joining {join.file} by {listing(by)} would multiply rows: {repeats:,} of its rows repeat another's "
+            f"{listing(by)} with different values. Name all the columns that identify a row under `by`, "
+            "or describe a table of events under `logs`."
+        )
+    # A log is too long to check as a matter of course, but numbers against text is the mark of lost zeros.
+    if check or any(own[name].is_numeric() != theirs[name].is_numeric() for name in by):
+        keys = (frame.select(left) if check else frame.select(by).unique().select(left)).collect(engine="streaming")
+        unmatched = keys.join(rows, on=by, how="anti")
+        refuse_near_misses(unmatched, rows, join.file, "the table that it joins")
+        if check and keys.height:
+            _count_unmatched(unmatched.height, keys, join.file)
+    return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
+
+
+def _is_one_of(text: pl.Series, names: Collection[str]) -> pl.Series:
+    return text.is_in([each for each in text.drop_nulls().unique() if folded(each) in names])
+
+
+def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:
+    if unmatched == keys.height:
+        raise StagewiseError(
+            f"No row of {file} matches anyone by {listing(keys.columns)}. Check that both tables hold the same ids, "
+            "or name the columns to match under `by`."
+        )
+    if unmatched:
+        logger.warning("%s people have no row in %s, so its columns are blank for them.", f"{unmatched:,}", file)
