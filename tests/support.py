@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from stagewise.workflows.settings import read_plan, read_recipe
+from stagewise.workflows.settings import read_preset, read_recipe
 from stagewise.workflows.train import Sources, train
 
 ROOT = Path(__file__).parents[1]
@@ -80,7 +80,7 @@ def fit(data, recipe=None, test=None, cluster=None, **changes):
     named = {} if recipe else {"name": "churn", "label.column": "left"}
     changes = QUICK | named | {key.replace("__", "."): value for key, value in changes.items()}
     changes = {key: value for key, value in changes.items() if value is not None}
-    return train(read_recipe(recipe, data, changes), read_plan(recipe, data, changes), Sources(data, test), cluster)
+    return train(read_recipe(recipe, data, changes), read_preset(recipe, data, changes), Sources(data, test), cluster)
 
 
 def free_port():

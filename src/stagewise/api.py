@@ -17,7 +17,7 @@ from stagewise.workflows import features as featuring
 from stagewise.workflows import predict as predicting
 from stagewise.workflows import train as training
 from stagewise.workflows.outcome import Trained
-from stagewise.workflows.settings import as_overrides, read_plan, read_recipe
+from stagewise.workflows.settings import as_overrides, read_preset, read_recipe
 from stagewise.workflows.sources import Data
 
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -81,8 +81,8 @@ def train(
     source = None if data is None else _data(data)
     changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
     changes |= settings or {}
-    checked, plan = read_recipe(recipe, source, changes), read_plan(recipe, source, changes)
-    return _trained_model(training.train(checked, plan, training.Sources(source)))
+    checked, to_train = read_recipe(recipe, source, changes), read_preset(recipe, source, changes)
+    return _trained_model(training.train(checked, to_train, training.Sources(source)))
 
 
 def folds(name: str, data: Source) -> external.Folds:
@@ -125,7 +125,7 @@ def _trained_model(trained: Trained) -> TrainedModel:
     return TrainedModel(
         trained.scorer,
         leaderboard=_leaderboard(trained.models),
-        next_term_auc=trained.next_term.auc.value if trained.next_term else None,
+        next_term_auc=trained.next_period.auc.value if trained.next_period else None,
         version=int(trained.registration.version),
         alias=trained.registration.alias,
         run_id=trained.run.id,

@@ -80,11 +80,24 @@ def _basis_1(fields: Fields) -> Fields:
     }
 
 
+def _renaming(**old_names: str) -> Callable[[Fields], Fields]:
+    new_name = {old: new for new, old in old_names.items()}
+    return lambda fields: {new_name.get(name, name): value for name, value in fields.items()}
+
+
 def _card_1(fields: Fields) -> Fields:
     return fields | {"run_id": None}
 
 
 # By the format version that they read, oldest first, and then by tag.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
-    1: {"scorer": _scorer_1, "basis": _basis_1, "card": _card_1},
+    1: {
+        "scorer": _scorer_1,
+        "basis": _basis_1,
+        "card": _card_1,
+        "member": _renaming(record="card"),
+        "featurizer": _renaming(definitions="gauge", statistics="references"),
+        "gauge": _renaming(axes="layouts"),
+        "reference": _renaming(of_logs="norms"),
+    },
 }

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from stagewise.data.cutoff.elsewhere import Circles
+from stagewise.data.cutoff.elsewhere import SamePerson
 from stagewise.data.sources.request import AS_OF, needs_as_of, request_columns
 from stagewise.data.tables.clock import date_of
 from stagewise.data.tables.log import POSITION
@@ -16,9 +16,9 @@ def as_request(export, as_of=None):
     rows = json_rows(roster.frame.select(roster.frame[name] for name in names if name in roster.frame.columns))
     if not (cutoffs := [cutoff for cutoff in export.cutoffs() if cutoff is not None]):
         return rows
-    reached, circles = export.reached(cutoffs, as_of), Circles.of(roster, recipe)
+    reached, same_person = export.reached(cutoffs, as_of), SamePerson.of(roster, recipe)
     # An enrolment that began earlier is seen further by the same person's later ones.
-    horizon = circles.latest(reached) if circles else reached
+    horizon = same_person.latest(reached) if same_person else reached
     for row, day, leaves_later in zip(rows, reached, roster.left > horizon, strict=True):
         row |= {name: [] for name in recipe.logs}
         row |= {AS_OF: written_day(day, recipe)} if needs_as_of(recipe) or as_of is not None else {}

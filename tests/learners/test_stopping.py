@@ -57,9 +57,9 @@ def test_without_early_stopping_every_round_is_kept(family, fit, table):
 
 def test_a_choice_stays_frozen_while_the_other_half_goes_on(table):
     stopping = Stopping(HeldOut(table[2].take([0, 1]), np.ones(2, np.int8), np.array([True, False])))
-    watch = stopping.watch(rounds=100, patience=2)
+    stopper = stopping.stopper(rounds=100, patience=2)
     first, second = [0.5, 0.6, 0.4, 0.3, 0.9, 0.8, 0.7], [0.1, 0.2, 0.3, 0.4, 0.5, 0.45, 0.35]
-    while not watch.done:
-        watch.report(np.array([first[watch.round], second[watch.round]]))
+    while not stopper.done:
+        stopper.report(np.array([first[stopper.round], second[stopper.round]]))
     assert stopping.held_out_risk.tolist() == [first[4], second[1]]
     assert (stopping.rounds, stopping.rounds_run) == (5, 7)

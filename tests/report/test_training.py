@@ -11,7 +11,7 @@ import pytest
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate, auc
 from stagewise.report.charts import Axis, Chart, Series
-from stagewise.report.content import ModelResult, NextTerm, TrainingReport
+from stagewise.report.content import ModelResult, NextPeriod, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 
@@ -45,7 +45,7 @@ def full(bare):
         audit=groups,
         importance={SCRIPT: 0.1, "marks": 0.05},
         baseline=Baseline(SCRIPT, 0.7),
-        next_term=NextTerm(SCRIPT, Estimate(0.777, 0.01)),
+        next_period=NextPeriod(SCRIPT, Estimate(0.777, 0.01)),
         auc_by_cutoff={"day 6": 0.7, "<b>day 13": 0.8},
         facts={SCRIPT: "=SUM(A1)"},
         simulated=True,

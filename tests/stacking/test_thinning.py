@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from stagewise.stacking.candidate import Card
+from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.stack import Member
 from stagewise.stacking.thinning import thinned
 
@@ -11,13 +11,13 @@ FOLDS = tuple(bytes([fold]) for fold in range(5))
 
 
 def member(name, inputs=(), weights=None):
-    card = Card(name, name, name, 0, {}, 0, tuple(weights or inputs), False, 0.5, None, 0.0, None, weights)
-    return Member(card, (b"blend",) if weights else FOLDS)
+    record = ModelRecord(name, name, name, 0, {}, 0, tuple(weights or inputs), False, 0.5, None, 0.0, None, weights)
+    return Member(record, (b"blend",) if weights else FOLDS)
 
 
 def fits_kept(members, *tops):
-    by_id = {each.card.id: each for each in members}
-    return {id_: each.packed_fits for id_, each in thinned(by_id, [by_id[top].card for top in tops]).items()}
+    by_id = {each.record.id: each for each in members}
+    return {id_: each.packed_fits for id_, each in thinned(by_id, [by_id[top].record for top in tops]).items()}
 
 
 @pytest.mark.parametrize("seed", range(20))

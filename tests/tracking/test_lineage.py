@@ -12,7 +12,7 @@ from support import QUICK_MODELS, ROOT, customers, fit, running
 import stagewise
 from stagewise.errors import StagewiseError
 from stagewise.learners.logistic import Logistic
-from stagewise.stacking import candidate
+from stagewise.stacking import pool_model
 from stagewise.workflows.blend import blend
 from stagewise.workflows.evaluate import evaluate
 from stagewise.workflows.refresh import refresh
@@ -40,7 +40,7 @@ def test_a_version_names_its_data_and_links_its_members_after_every_command(clie
     expected = {"training": (course.name, {"num_rows": rows, "period": "2024A to 2025A"})}
     for each in (trained, blend("demo"), fit(course, "demo", cutoff=[13, 27])):
         assert datasets(client, each.run.id) == expected
-        members = [member.card.name for one in each.scorer.predictors for member in one.stack.members.values()]
+        members = [member.record.name for one in each.scorer.predictors for member in one.stack.members.values()]
         assert sorted(linked_members(client, "demo", each.registration.version)) == sorted(members)
     assert {run.data.tags["cutoff"] for run in runs(client, "tags.kind = 'model'")} == {"13", "27"}
 
@@ -121,9 +121,9 @@ def test_a_dot_in_the_name_is_fine(client, command):
 def test_only_the_models_whose_fit_has_changed_are_fitted_again(client, monkeypatch, change):
     fit(customers())
     if change == "library":
-        installed = candidate.library_versions
+        installed = pool_model.library_versions
         monkeypatch.setattr(
-            candidate,
+            pool_model,
             "library_versions",
             lambda *names: installed(*names) | ({"lightgbm": "99"} if "lightgbm" in names else {}),
         )

@@ -61,7 +61,7 @@ def scores_as_released(succeeds):
 def test_every_model_gives_the_same_risks(released, scores_as_released):
     for model in json.loads(Path("risks.json").read_text()):
         scores_as_released(model)
-    stored = {member.card.family for model in ("table/1", "table/2") for member in members_of(model)}
+    stored = {member.record.family for model in ("table/1", "table/2") for member in members_of(model)}
     assert stored == set(families())
 
 

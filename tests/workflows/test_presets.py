@@ -10,9 +10,9 @@ from support import customers, fit
 from stagewise.config import read_document
 from stagewise.data.export import Export
 from stagewise.data.simulation import simulate
-from stagewise.stacking.plan import Plan
+from stagewise.stacking.preset import Preset
 from stagewise.workflows.predict import ListOptions, predict
-from stagewise.workflows.settings import read_plan, read_recipe
+from stagewise.workflows.settings import read_preset, read_recipe
 from stagewise.workflows.study import configurations, study
 from stagewise.workflows.train import Sources
 
@@ -31,7 +31,7 @@ def assert_served_equals_batch(trained, course):
 
 
 def test_the_kdd_preset_has_the_papers_mix():
-    plan = Plan.parse(read_document("kdd2015", "preset"))
+    plan = Preset.parse(read_document("kdd2015", "preset"))
     assert mix(plan.models) == {
         "boosting": 26, "neural_net": 14, "factorization_machine": 12, "logistic": 6,
         "kernel_ridge": 2, "extra_trees": 2, "random_forest": 1, "neighbours": 1,
@@ -84,7 +84,7 @@ def test_the_marist_stack_tunes_on_a_and_b_and_tests_on_c(client, course):
 
 
 def test_the_default_study_is_the_papers_two_by_two_by_two():
-    plans = configurations(read_plan("demo", None, {}, "marist"))
+    plans = configurations(read_preset("demo", None, {}, "marist"))
     assert len(plans) == 8
     plan = plans["XB+NN+NB, no gradebook, LMT"]
     assert ([spec.name for spec in plan.models], plan.stages[0][0].family) == (["XB", "NN", "NB"], "model_tree")
@@ -95,7 +95,7 @@ def test_a_study_trains_shared_models_once_and_logs_both_tables(client):
     grid = {"second stage": {name: {"stages": [[name]]} for name in ("liblinear", "model_tree")}}
     changes = {"label.column": "left", "models": ["logistic", "naive_bayes"], "folds": 2, "workers": 0, "study": grid}
     table = customers()
-    result = study(read_recipe(None, table, changes), read_plan(None, table, changes, "marist"), Sources(table), 3)
+    result = study(read_recipe(None, table, changes), read_preset(None, table, changes, "marist"), Sources(table), 3)
     runs = client.search_runs([result.run.experiment_id])
     assert Counter(run.info.run_name for run in runs if run.data.tags["kind"] == "model") == dict.fromkeys(
         ["logistic", "naive_bayes", "liblinear", "model_tree"], 3
@@ -112,6 +112,6 @@ def test_a_studys_configurations_do_not_blend_each_others_models(client):
         grid = {"model": {family: {"models": [family]} for family in families}}
         changes = {"label.column": "left", "folds": 2, "workers": 0, "tuning.trials": 0, "study": grid}
         table, changes["name"] = customers(900), "-".join(families)
-        return study(read_recipe(None, table, changes), read_plan(None, table, changes), Sources(table), 2).aucs
+        return study(read_recipe(None, table, changes), read_preset(None, table, changes), Sources(table), 2).aucs
 
     assert aucs("logistic", "naive_bayes")["stack AUC"][1] == aucs("naive_bayes")["stack AUC"][0]

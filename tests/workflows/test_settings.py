@@ -6,12 +6,12 @@ import pytest
 from stagewise.config import MAX_DOCUMENT_BYTES
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
-from stagewise.workflows.settings import read_plan, read_recipe
+from stagewise.workflows.settings import read_preset, read_recipe
 
 
 def test_the_command_overrides_the_recipe_which_overrides_the_preset(tmp_path):
     (recipe := tmp_path / "college.yaml").write_text("label: {column: left}\npreset: marist\nseeds: 3\nfolds: 4")
-    plan = read_plan(recipe, None, {"folds": 2})
+    plan = read_preset(recipe, None, {"folds": 2})
     assert (plan.protocol, plan.seeds, plan.folds) == ("abc", 3, 2)
     assert read_recipe(recipe, None, {"folds": 2}).name == "college"
 

@@ -57,7 +57,7 @@ def test_every_model_stage_and_seed_is_a_nested_run_with_its_predictions(client)
     selection = json.loads(
         artifact(trained, next(r for r in runs.values() if r.info.run_name == "blend 1"), "selection.json")
     )
-    members = {member.card.name for member in trained.scorer.predictors[0].stack.members.values()}
+    members = {member.record.name for member in trained.scorer.predictors[0].stack.members.values()}
     assert {each["model"] for each in selection["members"]} == members - {"blend 1"}
     assert selection["path"]
     assert "customer_id" not in trained.scorer.predictors[0].featurizer.attributes.kinds
@@ -159,22 +159,22 @@ def test_five_positives_in_555_rows_train(client):
 
 def test_the_next_term_is_predicted_without_its_labels(client):
     table = customers(1500).assign(term=np.repeat(["2023", "2024", "2025"], 500))
-    honest = fit(table, people__term="term").next_term
+    honest = fit(table, people__term="term").next_period
     table.loc[table.term == "2025", "left"] = table.left.map({"yes": "no", "no": "yes"})
-    reversed_outcomes = fit(table, people__term="term").next_term
+    reversed_outcomes = fit(table, people__term="term").next_period
     assert honest.term == "2025"
     assert honest.auc.value > 0.7
     assert reversed_outcomes.auc.value == pytest.approx(1 - honest.auc.value, abs=0.03)
 
 
 def test_leaving_out_items_leaves_out_the_item_matrix_too(client, course):
-    assert fit(course, "demo").scorer.predictors[0].card.reads_items
-    assert not fit(course, "demo", without=["items"]).scorer.predictors[0].card.reads_items
+    assert fit(course, "demo").scorer.predictors[0].record.reads_items
+    assert not fit(course, "demo", without=["items"]).scorer.predictors[0].record.reads_items
 
 
 def test_a_stack_that_needs_items_is_registered_without_a_next_term_estimate(client, course):
     trained = fit(course, "demo", models=QUICK_MODELS[:1])
-    assert (trained.next_term, trained.registration.alias) == (None, "champion")
+    assert (trained.next_period, trained.registration.alias) == (None, "champion")
 
 
 @pytest.mark.parametrize("refit", [False, True])

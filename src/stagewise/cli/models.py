@@ -13,7 +13,7 @@ from stagewise.cli.options import app
 
 @app.command()
 def predict(
-    model: options.Reference,
+    model: options.ModelName,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="A .csv, .parquet, .xlsx or .html file.")],
     as_of: options.AsOf = None,
@@ -31,7 +31,7 @@ def predict(
 
 
 @app.command()
-def evaluate(model: options.Reference, data: options.Data, top: options.Top = None) -> None:
+def evaluate(model: options.ModelName, data: options.Data, top: options.Top = None) -> None:
     """Measure a model on newly labelled data, with the challenger beside the champion."""
     from stagewise.report.terminal import show_evaluation
     from stagewise.workflows import evaluate as workflow

@@ -17,7 +17,7 @@ RecipeName = Annotated[
     str | None, typer.Argument(metavar="[RECIPE]", help="A YAML file or a shipped recipe. A plain table needs none.")
 ]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.")]
-Reference = Annotated[str, typer.Argument(metavar="NAME|URI", help="NAME, NAME@alias, NAME/version or a model URI.")]
+ModelName = Annotated[str, typer.Argument(metavar="NAME|URI", help="NAME, NAME@alias, NAME/version or a model URI.")]
 _DATA = typer.Option(help="A table, or the folder of the recipe's files.")
 Data = Annotated[Path, _DATA]
 OptionalData = Annotated[Path | None, _DATA]

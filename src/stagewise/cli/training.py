@@ -34,15 +34,15 @@ def train(
 
     from stagewise.report.terminal import show_training
     from stagewise.workflows import train as workflow
-    from stagewise.workflows.settings import read_plan, read_recipe
+    from stagewise.workflows.settings import read_preset, read_recipe
 
     changes = options.overrides(
         assignments, target=target, positive=positive, name=name, budget=budget, preset=preset,
         cutoff=cutoff, person=person, time=time, seed=seed,
     )  # fmt: skip
-    checked, plan = read_recipe(recipe, data, changes), read_plan(recipe, data, changes)
+    checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes)
     sources, started = workflow.Sources(data, test, unlabelled), psutil.Process().create_time()
-    show_training(workflow.train(checked, plan, sources, cluster, started).summary, data)
+    show_training(workflow.train(checked, to_train, sources, cluster, started).summary, data)
 
 
 @app.command()
@@ -71,12 +71,12 @@ def study(
     """Compare a grid of configurations over repeated splits; by default the Marist paper's."""
     from stagewise.report.terminal import show_study
     from stagewise.workflows import study as workflow
-    from stagewise.workflows.settings import read_plan, read_recipe
+    from stagewise.workflows.settings import read_preset, read_recipe
     from stagewise.workflows.train import Sources
 
     changes = options.overrides(
         assignments, target=target, positive=positive, name=name, preset=preset, cutoff=cutoff, person=person
     )
-    checked, plan = read_recipe(recipe, data, changes), read_plan(recipe, data, changes, preset="marist")
-    result = workflow.study(checked, plan, Sources(data), seeds, cluster)
+    checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes, default="marist")
+    result = workflow.study(checked, to_train, Sources(data), seeds, cluster)
     show_study(result.aucs, result.correlations, result.run.link)

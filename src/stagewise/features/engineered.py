@@ -10,8 +10,8 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import blocks
 from stagewise.features.encodings import MAX_BANDS, Cells, Coder, inner_folds, target_lifts
 from stagewise.features.matrix import Column, Matrix
+from stagewise.features.numbered_columns import NumberedColumns
 from stagewise.features.selection import boosted_gains
-from stagewise.features.series import Series
 from stagewise.storage import stored
 
 FEATURE_SET = "engineered"
@@ -67,7 +67,7 @@ class Relative:
 @stored("engineered")
 @dataclass(frozen=True)
 class Engineered:
-    series: Series
+    series: NumberedColumns
     sources: Ints  # the most important columns, best first; the parts below count columns in this order
     cells: Cells
     lifts: Floats  # by cell
@@ -80,7 +80,7 @@ class Engineered:
     @classmethod
     def fit(cls, rows: Matrix, labels: Ints, groups: Ints, seed: int) -> tuple[Self, Matrix]:
         """Also gives the training rows widened. Their target means come from the rows of other groups only."""
-        series = Series.among(rows.columns)
+        series = NumberedColumns.among(rows.columns)
         summarised = rows.beside(Matrix(series(rows).T, _columns(series.labels))) if series.members else rows
         sources = np.argsort(-boosted_gains(summarised, labels, seed), kind="stable")[:ENCODED]
         best = summarised.select(sources)

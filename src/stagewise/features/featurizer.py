@@ -13,12 +13,12 @@ from stagewise.data.dataset import Coded, Dataset
 from stagewise.errors import StagewiseError
 from stagewise.features.attributes import Attributes
 from stagewise.features.cohorts.membership import cohorts_of, names_in
-from stagewise.features.cohorts.reference import Measured, Reference
+from stagewise.features.cohorts.statistics import CohortStatistics, Measured
 from stagewise.features.logs import person
-from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.axes import LogAxes
 from stagewise.features.logs.groups import MIN_PEERS
 from stagewise.features.logs.item_matrix import ItemMatrix
-from stagewise.features.logs.layout import Layout
+from stagewise.features.logs.summary import LogSummary
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
 
@@ -27,11 +27,11 @@ logger = logging.getLogger(__name__)
 
 @stored("gauge")
 @dataclass(frozen=True)
-class Gauge:
+class FeatureDefinitions:
     """Measures each row on its own, in the way that training fixed."""
 
     attributes: Attributes
-    layouts: list[Layout]
+    axes: list[LogAxes]
     has_cohorts: bool
     has_weekday: bool
     has_tenure: bool
@@ -43,7 +43,7 @@ class Gauge:
         return cls(
             Attributes.fit(dataset.attributes, dataset.persons),
             [
-                Layout.of(name, events, dataset.persons, is_busiest=place == 0)
+                LogAxes.of(name, events, dataset.persons, is_busiest=place == 0)
                 for place, (name, events) in enumerate(logs)
             ],
             has_cohorts=dataset.cohorts is not None,
@@ -54,10 +54,10 @@ class Gauge:
 
     def measure(self, dataset: Dataset) -> Measured:
         rows = len(dataset)
-        if self.layouts and self.has_weekday and dataset.weekday is None:
+        if self.axes and self.has_weekday and dataset.weekday is None:
             raise StagewiseError("This model was trained on calendar dates, so it cannot score day offsets.")
         weekday = dataset.weekday if self.has_weekday else None
-        logs = [Digest.of(layout, dataset.logs.get(layout.name), rows, weekday) for layout in self.layouts]
+        logs = [LogSummary.of(axes, dataset.logs.get(axes.name), rows, weekday) for axes in self.axes]
         personal = [person.tenure(dataset.tenure, rows)] if self.has_tenure else []
         if self.has_elsewhere:
             personal += person.other_enrolments(dataset.elsewhere, rows)
@@ -72,8 +72,10 @@ class Gauge:
 class Featurizer:
     """A row's features depend on this state and on that person's data, never on who else is scored."""
 
-    gauge: Gauge
-    references: list[Reference]  # training's, then refreshes', newest first; the first that knows a cohort serves it
+    definitions: FeatureDefinitions
+    statistics: list[
+        CohortStatistics
+    ]  # training's, then refreshes', newest first; the first that knows a cohort serves it
     item_matrix: ItemMatrix
     columns: tuple[Column, ...]
 
@@ -82,19 +84,19 @@ class Featurizer:
         """The featurizer, and what it makes of this data set. No label is read."""
         if not len(dataset):
             raise StagewiseError("There is nobody to make features for. Check the data and the cutoff.")
-        gauge = Gauge.fit(dataset)
-        measured = gauge.measure(dataset)
-        reference, matrix = Reference.fit(measured, dataset.periods)
+        definitions = FeatureDefinitions.fit(dataset)
+        measured = definitions.measure(dataset)
+        statistics, matrix = CohortStatistics.fit(measured, dataset.periods)
         item_matrix = ItemMatrix.fit(measured.logs)
         matrix = replace(matrix, items=item_matrix.transform(measured.logs))
-        return cls(gauge, [reference], item_matrix, matrix.columns), matrix
+        return cls(definitions, [statistics], item_matrix, matrix.columns), matrix
 
     @property
     def attributes(self) -> Attributes:
-        return self.gauge.attributes
+        return self.definitions.attributes
 
     def transform(self, dataset: Dataset) -> Matrix:
-        measured = self.gauge.measure(dataset)
+        measured = self.definitions.measure(dataset)
         if measured.logs and (unknown := self.unknown_cohorts(dataset)):
             logger.warning(
                 f"The model has no statistics for {len(unknown):,} cohort(s), such as {unknown[0]!r}. Their people are "
@@ -102,10 +104,10 @@ class Featurizer:
                 "`stagewise refresh` adds the statistics."
             )
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
-        for reference, rows, index in self._served(measured.cohorts):
-            np.copyto(values, reference.compare(measured, index, self.columns), where=rows[:, None])
-            for norms, digest in zip(reference.norms, measured.logs, strict=True):
-                norms.warn_of_vanished_types(digest, index[rows])
+        for statistics, rows, index in self._served(measured.cohorts):
+            np.copyto(values, statistics.compare(measured, index, self.columns), where=rows[:, None])
+            for of_logs, summary in zip(statistics.of_logs, measured.logs, strict=True):
+                of_logs.warn_of_vanished_types(summary, index[rows])
         return Matrix(values, self.columns, self.item_matrix.transform(measured.logs))
 
     def refresh(self, dataset: Dataset) -> Self:
@@ -117,11 +119,11 @@ class Featurizer:
                 f"Cohort statistics need at least {MIN_PEERS} people, and this data has {len(dataset)}. "
                 "Refresh with the whole term's export."
             )
-        reference, _ = Reference.fit(self.gauge.measure(dataset), dataset.periods)
-        trained, *earlier = self.references
-        covered = {*trained.cohorts.place, *reference.cohorts.place}
+        statistics, _ = CohortStatistics.fit(self.definitions.measure(dataset), dataset.periods)
+        trained, *earlier = self.statistics
+        covered = {*trained.cohorts.place, *statistics.cohorts.place}
         needed = [each for each in earlier if not covered.issuperset(each.cohorts.place)]
-        refreshed = replace(self, references=[trained, reference, *needed])
+        refreshed = replace(self, statistics=[trained, statistics, *needed])
         if self.unknown_cohorts(dataset):
             return refreshed
         old, new = (each.transform(dataset).values for each in (self, refreshed))
@@ -129,24 +131,24 @@ class Featurizer:
 
     def unknown_cohorts(self, dataset: Dataset) -> list[str]:
         names = names_in(cohorts_of(dataset))
-        return [name for name in names if not any(folded(name) in each.cohorts.place for each in self.references)]
+        return [name for name in names if not any(folded(name) in each.cohorts.place for each in self.statistics)]
 
     def familiar(self, dataset: Dataset) -> Mask:
         """The rows whose cohort, and so its items, was seen in training: only there can `Matrix.items` be trusted."""
-        trained = self.references[0].cohorts
+        trained = self.statistics[0].cohorts
         return trained.index(cohorts_of(dataset)) != trained.pooled
 
     def typical(self, dataset: Dataset) -> Matrix:
         """For each row, its cohort's median of every number and commonest level of every category."""
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
-        for reference, rows, index in self._served(cohorts_of(dataset)):
-            values[rows] = reference.typical[index[rows]]
+        for statistics, rows, index in self._served(cohorts_of(dataset)):
+            values[rows] = statistics.typical[index[rows]]
         return Matrix(values, self.columns)
 
-    def _served(self, cohorts: Coded) -> Iterator[tuple[Reference, Mask, Ints]]:
-        """Each reference that is needed, the rows that it serves, and every row's place in its tables."""
-        indexes = [each.cohorts.index(cohorts) for each in self.references]
-        knows = [index != each.cohorts.pooled for each, index in zip(self.references, indexes, strict=True)]
+    def _served(self, cohorts: Coded) -> Iterator[tuple[CohortStatistics, Mask, Ints]]:
+        """Each set of statistics that is needed, the rows that it serves, and every row's place in its tables."""
+        indexes = [each.cohorts.index(cohorts) for each in self.statistics]
+        knows = [index != each.cohorts.pooled for each, index in zip(self.statistics, indexes, strict=True)]
         server = np.argmax(knows, axis=0)  # training's, where none knows the cohort
         for place in np.unique(server):
-            yield self.references[place], server == place, indexes[place]
+            yield self.statistics[place], server == place, indexes[place]

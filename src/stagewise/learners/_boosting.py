@@ -6,10 +6,10 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from stagewise.features.matrix import Matrix
 from stagewise.learners.base import Learner
-from stagewise.learners.stopping import Stopping, Watch
+from stagewise.learners.stopping import EarlyStopper, Stopping
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 WIDE = 60  # columns
 MAX_HASTENED_RATE = 0.3
@@ -28,9 +28,9 @@ class Booster(Learner):
         faster = max(min(self.learning_rate * factor, MAX_HASTENED_RATE), self.learning_rate)
         return self.model_copy(update={"learning_rate": faster}) if self.early_stopping else self
 
-    def _watch(self, stopping: Stopping) -> Watch:
+    def _stopper(self, stopping: Stopping) -> EarlyStopper:
         patience = int(min(max(2 / self.learning_rate, 15), 100))  # small steps need longer to show a trend
-        return stopping.watch(self.rounds, patience if self.early_stopping else None)
+        return stopping.stopper(self.rounds, patience if self.early_stopping else None)
 
     def _column_share(self, rows: Matrix, effort: float = 2) -> float:
         return self.column_share or min(1.0, effort / len(rows.columns) ** 0.5)
@@ -39,7 +39,7 @@ class Booster(Learner):
         return self.bins or (when_narrow if len(rows.columns) < WIDE else when_wide)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "l2": trial.suggest_float("l2", 0.3, 100, log=True),
             "row_share": trial.suggest_float("row_share", 0.6, 1.0, step=0.1),

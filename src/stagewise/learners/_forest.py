@@ -11,12 +11,12 @@ from stagewise.features.dense import blocks
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._small_trees import split_inputs, split_thresholds
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 TREES_PER_BATCH = 10
 MAX_TREE_ROWS = 30_000  # past this, more rows help a forest through different trees, not bigger ones
@@ -87,10 +87,10 @@ class Forest(Learner):
     min_leaf_rows: PositiveInt = 10
     split_columns: PositiveInt | None = None  # tried at each split; unset: by the number of columns
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
-        levels, watch = LevelOrder.fit(rows, labels), stopping.watch(self.trees, patience=None)
+        levels, stopper = LevelOrder.fit(rows, labels), stopping.stopper(self.trees, patience=None)
         values, width = np.asfortranarray(levels.transform(rows)), len(rows.columns)
         # A random threshold is cheaper and weaker than the best one, so more columns get a try.
         usual_columns = round(width**0.5 * (2 if self.random_thresholds else 1))
@@ -104,15 +104,15 @@ class Forest(Learner):
             warm_start=True,
             random_state=seed,
         )
-        while not watch.done:
-            size = min(watch.round + TREES_PER_BATCH, watch.limit)
+        while not stopper.done:
+            size = min(stopper.round + TREES_PER_BATCH, stopper.limit)
             forest.set_params(n_estimators=size).fit(values, labels)
-            while watch.round < size:
-                watch.report()
+            while stopper.round < size:
+                stopper.report()
         return ForestModel.of(levels, [each.tree_ for each in forest.estimators_])
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "min_leaf_rows": trial.suggest_int("min_leaf_rows", 3, 50, log=True),
             "split_columns": trial.suggest_int("split_columns", 2, 32 if cls.random_thresholds else 16, log=True),

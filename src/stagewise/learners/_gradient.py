@@ -11,7 +11,7 @@ from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
 from stagewise.features.training import Weights, train
 from stagewise.learners._linear import prior_log_odds
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 
 USUAL_INPUTS = 150
@@ -36,14 +36,14 @@ class GradientLearner(Learner):
         """Of the mean log loss."""
         raise NotImplementedError
 
-    def model(self, inputs: DenseInputs, weights: Weights) -> Model:
+    def model(self, inputs: DenseInputs, weights: Weights) -> FittedModel:
         raise NotImplementedError
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         random, inputs = np.random.default_rng(seed), DenseInputs.fit(rows, self.scaling)
         dense, targets = inputs.transform(rows), labels.astype(np.float32)
-        watch = stopping.watch(self.epochs, self.patience)
-        held_out = inputs.transform(watch.held_out.rows) if watch.held_out else None
+        stopper = stopping.stopper(self.epochs, self.patience)
+        held_out = inputs.transform(stopper.held_out.rows) if stopper.held_out else None
 
         def gradients(weights: Weights, batch: Ints) -> Weights:
             return self.gradients(weights, dense.take(batch, axis=0), targets[batch], random)
@@ -53,10 +53,10 @@ class GradientLearner(Learner):
         # Adam moves every weight about as far, so with more inputs one step moves a unit further.
         rate = self.learning_rate / max(inputs.width / USUAL_INPUTS, 1) ** 0.5
         epochs = train(best, gradients, len(rows), rate, self.weight_decay, random)
-        while not watch.done:
+        while not stopper.done:
             weights = next(epochs)
-            watch.report(None if held_out is None else expit(self.logits(weights, held_out)))
-            if watch.best_round == watch.round:
+            stopper.report(None if held_out is None else expit(self.logits(weights, held_out)))
+            if stopper.best_round == stopper.round:
                 best = weights
         # In float32, rounding depends on the size of the batch, by enough to tip a later stage's split.
         return self.model(inputs, [each.astype(np.float64) for each in best])

@@ -8,10 +8,10 @@ from stagewise.features.matrix import Matrix
 from stagewise.learners.stopping import Stopping
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 
-class Model(Protocol):
+class FittedModel(Protocol):
     """A fitted learner: a `@stored` dataclass that is safe to call from several threads."""
 
     def predict(self, rows: Matrix) -> Floats:
@@ -25,9 +25,10 @@ class Learner(Section):
     fits_with: ClassVar[tuple[str, ...]] = ()  # the distributions that fitting needs, beyond NumPy and SciPy
     requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
     library: ClassVar[str] = "numpy"  # the module that fitting loads, which is done before the clock starts
+    is_blender: ClassVar[bool] = False  # it chooses among earlier models, and weighs them as they are
     varies_by_seed: ClassVar[bool] = True
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         """Fit on one thread; the same arguments give the same model."""
         raise NotImplementedError
 
@@ -41,6 +42,6 @@ class Learner(Section):
         return ("numpy", "scipy", *cls.fits_with)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         """Settings for one tuning trial. Those that give a model its character, such as `scaling`, are left out."""
         return {}

@@ -15,13 +15,13 @@ from stagewise.errors import StagewiseError
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
-from stagewise.learners.base import Model
-from stagewise.learners.stopping import Stopping, Watch
+from stagewise.learners.base import FittedModel
+from stagewise.learners.stopping import EarlyStopper, Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
     import catboost
-    from optuna import Trial
+    import optuna
 
 
 @stored("catboost")
@@ -42,15 +42,15 @@ class CatBoostModel:
 
 @dataclass(frozen=True)
 class _Reporter:
-    """The callback that passes CatBoost's mean losses on to the watch."""
+    """The callback that passes CatBoost's mean losses on to the stopper."""
 
-    watch: Watch
+    stopper: EarlyStopper
     sizes: list[int]  # of the halves
 
     def after_iteration(self, info: Any) -> bool:
         means = (scores["Logloss"][-1] for name, scores in sorted(info.metrics.items()) if name != "learn")
-        self.watch.report_losses([size * next(means) if size else 0.0 for size in self.sizes])
-        return not self.watch.done
+        self.stopper.report_losses([size * next(means) if size else 0.0 for size in self.sizes])
+        return not self.stopper.done
 
 
 class CatBoost(Booster):
@@ -61,23 +61,23 @@ class CatBoost(Booster):
     learning_rate: PositiveFloat = 0.08
     depth: int = Field(6, ge=1, le=10)
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         import catboost
 
-        levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
+        levels, stopper = LevelOrder.fit(rows, labels), self._stopper(stopping)
         values = levels.transform(rows)
         if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
             raise StagewiseError("CatBoost needs at least one column whose values differ between rows.")
-        booster = catboost.CatBoost(self._parameters(rows, seed) | {"iterations": watch.limit})
-        if held_out := watch.held_out:
+        booster = catboost.CatBoost(self._parameters(rows, seed) | {"iterations": stopper.limit})
+        if held_out := stopper.held_out:
             held_values = levels.transform(held_out.rows)
             halves = [(held_values[half], held_out.labels[half]) for half in held_out.halves]
-            reporter = _Reporter(watch, [len(half) for half in held_out.halves])
+            reporter = _Reporter(stopper, [len(half) for half in held_out.halves])
             booster.fit(values, labels, eval_set=[half for half in halves if len(half[1])], callbacks=[reporter])
-            watch.collect(lambda round: expit(booster.predict(held_values, ntree_end=round, thread_count=1)))
+            stopper.collect(lambda round: expit(booster.predict(held_values, ntree_end=round, thread_count=1)))
         else:
-            booster.fit(values, labels, callbacks=[_Reporter(watch, [])])
-        booster.shrink(watch.best_round)
+            booster.fit(values, labels, callbacks=[_Reporter(stopper, [])])
+        booster.shrink(stopper.best_round)
         with tempfile.TemporaryDirectory() as folder:
             booster.save_model(path := Path(folder, "model"))
             return CatBoostModel(levels, path.read_bytes())
@@ -102,7 +102,7 @@ class CatBoost(Booster):
         }
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return super().search_space(trial) | {
             "learning_rate": trial.suggest_float("learning_rate", 0.04, 0.15, log=True),
             "depth": trial.suggest_int("depth", 3, 7),

@@ -12,11 +12,11 @@ from stagewise.features.dense import DenseInputs
 from stagewise.features.matrix import Matrix
 from stagewise.features.training import Weights
 from stagewise.learners._gradient import GradientLearner
-from stagewise.learners.base import Model
+from stagewise.learners.base import FittedModel
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 
 @stored("factorization_machine")
@@ -44,11 +44,11 @@ class FactorizationMachine(GradientLearner):
         by_factor = inputs.T @ (error * (inputs @ factors)) - factors * (np.square(inputs).T @ error)
         return [by_factor, inputs.T @ error, error.sum(axis=0)]
 
-    def model(self, inputs: DenseInputs, weights: Weights) -> Model:
+    def model(self, inputs: DenseInputs, weights: Weights) -> FittedModel:
         return FactorizationMachineModel(inputs, weights)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "factors": trial.suggest_int("factors", 2, 32, log=True),
             "learning_rate": trial.suggest_float("learning_rate", 0.001, 0.01, log=True),

@@ -1,6 +1,7 @@
 """Logistic regression with stepwise greedy forward selection: the blender."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
@@ -52,6 +53,8 @@ class _Regression:
 
 class Greedy(Learner):
     """Adds the column that helps most and drops those that no longer help. All weights are positive."""
+
+    is_blender: ClassVar[bool] = True
 
     max_members: PositiveInt = 8
     min_gain: NonNegativeFloat = 0.5  # in log likelihood, for a member to be worth its time at scoring

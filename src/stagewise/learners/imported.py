@@ -13,7 +13,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 from stagewise.version import library_versions
@@ -77,7 +77,7 @@ class Imported(Learner):
     params: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
     scaling: Scaling | None = "rank"  # None for a classifier that takes blanks and codes as they are
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         estimator = self._estimator(seed)
         inputs = DenseInputs.fit(rows, self.scaling) if self.scaling else None
         try:

@@ -11,12 +11,12 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling, blocks
 from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import platt_scale
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 CALIBRATION_ROWS = 4000
 
@@ -55,7 +55,7 @@ class KernelRidge(Learner):
     landmarks: int = Field(500, ge=1, le=5000)
     scaling: Scaling = "bins"
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         inputs, order = DenseInputs.fit(rows, self.scaling), np.random.default_rng(seed).permutation(len(rows))
         dense, labels = inputs.transform(rows)[order], labels[order]
         targets, landmarks = labels - labels.mean(), dense[: self.landmarks].astype(float)
@@ -81,7 +81,7 @@ class KernelRidge(Learner):
         return KernelRidgeModel(inputs, kernel, slope * weights, intercept)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "l2": trial.suggest_float("l2", 0.03, 30, log=True),
             "gamma": trial.suggest_float("gamma", 0.05, 2, log=True),

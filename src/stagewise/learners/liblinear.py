@@ -8,11 +8,11 @@ from stagewise.arrays import Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import LinearModel
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 
 class Liblinear(Learner):
@@ -23,7 +23,7 @@ class Liblinear(Learner):
     tolerance: PositiveFloat = 0.001
     scaling: Scaling = "standard"
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         from sklearn.linear_model import LogisticRegression
 
         inputs = DenseInputs.fit(rows, self.scaling)
@@ -39,7 +39,7 @@ class Liblinear(Learner):
         return LinearModel(inputs, fitted.coef_[0].astype(float), float(fitted.intercept_[0]))
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "cost": trial.suggest_float("cost", 0.003, 3, log=True),
             "loss": trial.suggest_categorical("loss", ["l2_primal", "l1"]),

@@ -13,12 +13,12 @@ from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
 from stagewise.learners._small_trees import MAX_LEAVES, SmallTrees
-from stagewise.learners.base import Model
+from stagewise.learners.base import FittedModel
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 _BLANK_LEFT, _SAW_BLANKS = 2, 8  # bits of a split's `decision_type`
 
@@ -41,28 +41,28 @@ class LightGBM(Booster):
     min_leaf_rows: PositiveInt = 20
     extra_trees: bool = False  # one random threshold per column, in place of the best
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         import lightgbm
 
-        levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
+        levels, stopper = LevelOrder.fit(rows, labels), self._stopper(stopping)
         parameters = self._parameters(rows, seed)
         training = lightgbm.Dataset(levels.transform(rows), labels, params=parameters)
         booster = lightgbm.Booster(parameters, training)
-        if watch.held_out:
-            held_out = training.create_valid(levels.transform(watch.held_out.rows), params=parameters)
+        if stopper.held_out:
+            held_out = training.create_valid(levels.transform(stopper.held_out.rows), params=parameters)
             booster.add_valid(held_out, "held out")
 
         def report(risk: Floats, _: lightgbm.Dataset) -> list[Any]:
-            watch.report(risk)
+            stopper.report(risk)
             return []
 
-        while not watch.done:
+        while not stopper.done:
             booster.update()
-            if watch.held_out:
+            if stopper.held_out:
                 booster.eval_valid(report)
             else:
-                watch.report()
-        return LightGBMModel(levels, read_trees(booster.model_to_string(num_iteration=watch.best_round)))
+                stopper.report()
+        return LightGBMModel(levels, read_trees(booster.model_to_string(num_iteration=stopper.best_round)))
 
     def _parameters(self, rows: Matrix, seed: int) -> dict[str, Any]:
         return {
@@ -86,7 +86,7 @@ class LightGBM(Booster):
         }
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return super().search_space(trial) | {
             "learning_rate": trial.suggest_float("learning_rate", 0.02, 0.08, log=True),
             "leaves": trial.suggest_int("leaves", 4, 32, log=True),

@@ -11,11 +11,11 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import LinearModel, item_inputs, log_losses, prior_log_odds
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 MAX_STEPS = 100
 
@@ -27,14 +27,14 @@ class Logistic(Learner):
     scaling: Scaling = "bins"
     items: bool = False
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         from scipy.optimize import minimize
 
         inputs = DenseInputs.fit(rows, self.scaling)
         dense, targets = inputs.transform(rows), labels.astype(np.float32)
         used = rows.items if self.items else None
         items = csr_array((len(rows), 0), dtype=np.float32) if used is None else item_inputs(used)
-        watch = stopping.watch(MAX_STEPS, patience=None)
+        stopper = stopping.stopper(MAX_STEPS, patience=None)
 
         def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
             intercept, weights, item_weights = np.split(point.astype(np.float32), [1, 1 + inputs.width])
@@ -46,8 +46,8 @@ class Logistic(Learner):
             return loss + self.l2 / 2 * point[1:] @ point[1:], gradient
 
         def after_step(_: Floats) -> None:
-            watch.report()
-            if watch.done:
+            stopper.report()
+            if stopper.done:
                 raise StopIteration
 
         start = np.zeros(1 + inputs.width + items.shape[1])
@@ -57,5 +57,5 @@ class Logistic(Learner):
         return LinearModel(inputs, weights, float(intercept[0]), None if used is None else item_weights)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {"l2": trial.suggest_float("l2", 0.3, 1000, log=True)}

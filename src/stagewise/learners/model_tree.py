@@ -15,12 +15,12 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling
 from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import log_losses, prior_log_odds
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 PRUNING_FOLDS = 3
 LEAF_PRICES = (np.inf, *(2.0 ** np.arange(9, 0, -1)))  # in summed log loss; the simplest tree first
@@ -71,7 +71,7 @@ class ModelTree(Learner):
     depth: int = Field(3, ge=0, le=12)
     scaling: Scaling = "standard"
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         inputs, order = DenseInputs.fit(rows, self.scaling), np.random.default_rng(seed).permutation(len(rows))
         dense, labels = inputs.transform(rows)[order], labels[order]
         start = Node(np.zeros(inputs.width), prior_log_odds(labels), np.inf)
@@ -96,7 +96,7 @@ class ModelTree(Learner):
         return replace(node, column=column, threshold=threshold, children=children)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {"iterations": trial.suggest_int("iterations", 5, 80, log=True)}
 
 

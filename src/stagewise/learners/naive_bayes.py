@@ -11,12 +11,12 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.dense import blocks
 from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import platt_scale
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 GRID_POINTS = 512
 FLOOR = 1e-6  # under any probability, so that no single value has a veto
@@ -60,7 +60,7 @@ class NaiveBayes(Learner):
     kernel: bool = True
     bandwidth: PositiveFloat = 1.0  # times Scott's rule
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         positive, grids, tables = labels == 1, [], []
         for values, column in zip(rows.values.T, rows.columns, strict=True):
             known = ~np.isnan(values)
@@ -100,7 +100,7 @@ class NaiveBayes(Learner):
         return np.convolve(bump, mass / len(positions), mode="valid")
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "laplace": trial.suggest_float("laplace", 0.1, 10, log=True),
             "kernel": trial.suggest_categorical("kernel", [True, False]),

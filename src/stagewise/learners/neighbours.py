@@ -9,12 +9,12 @@ from pydantic import PositiveInt
 from stagewise.arrays import Floats, Ints
 from stagewise.features.dense import DenseInputs, Scaling, blocks
 from stagewise.features.matrix import Matrix
-from stagewise.learners.base import Learner, Model
+from stagewise.learners.base import FittedModel, Learner
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 MAX_INPUTS = 256
 
@@ -49,7 +49,7 @@ class Neighbours(Learner):
     max_rows: PositiveInt = 10_000  # remembered; scoring time grows with them
     scaling: Scaling = "rank"
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         inputs = DenseInputs.fit(rows, self.scaling)
         kept = np.random.default_rng(seed).permutation(len(rows))[: self.max_rows]
         kept = kept[np.argsort(labels[kept] == 0, kind="stable")]
@@ -73,7 +73,7 @@ class Neighbours(Learner):
         return projection
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "neighbours": trial.suggest_int("neighbours", 10, 200, log=True),
             "dimensions": trial.suggest_int("dimensions", 4, 48, log=True),

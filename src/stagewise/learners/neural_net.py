@@ -13,11 +13,11 @@ from stagewise.features.matrix import Matrix
 from stagewise.features.network import Network
 from stagewise.features.training import Weights
 from stagewise.learners._gradient import GradientLearner
-from stagewise.learners.base import Model
+from stagewise.learners.base import FittedModel
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    import optuna
 
 
 @stored("neural_net")
@@ -52,11 +52,11 @@ class NeuralNet(GradientLearner):
         error = (expit(outputs[-1]) - labels[:, None]) / len(labels)
         return self._network.backward(weights, outputs, error, self.dropout)
 
-    def model(self, inputs: DenseInputs, weights: Weights) -> Model:
+    def model(self, inputs: DenseInputs, weights: Weights) -> FittedModel:
         return NeuralNetModel(inputs, self._network, weights)
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return {
             "width": trial.suggest_int("width", 64, 192, step=32),
             "layers": trial.suggest_int("layers", 1, 3),

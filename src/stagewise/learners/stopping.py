@@ -43,12 +43,12 @@ class Stopping:
     def out_of_time(self) -> bool:
         return time.time() > self.deadline
 
-    def watch(self, rounds: int, patience: int | None) -> "Watch":
+    def stopper(self, rounds: int, patience: int | None) -> "EarlyStopper":
         """Follow one fit of at most `rounds`. With no patience it never stops early, and keeps its last round."""
         held_out = None if patience is None else self.held_out
         if self.max_rounds is not None:
             rounds = min(rounds, self.max_rounds) if self.held_out else self.max_rounds
-        return Watch(self, max(rounds, 1), held_out, patience or 0)
+        return EarlyStopper(self, max(rounds, 1), held_out, patience or 0)
 
 
 @dataclass
@@ -67,7 +67,7 @@ class _Choice:
         self.frozen = round - self.round >= self.patience
 
 
-class Watch:
+class EarlyStopper:
     """One fit under the two-halves rule. The learner reports each round until `done`, and keeps `best_round`."""
 
     def __init__(self, stopping: Stopping, limit: int, held_out: HeldOut | None, patience: int) -> None:

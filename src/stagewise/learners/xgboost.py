@@ -10,13 +10,13 @@ from stagewise.arrays import Floats, Ints
 from stagewise.features.levels import LevelOrder
 from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
-from stagewise.learners.base import Model
+from stagewise.learners.base import FittedModel
 from stagewise.learners.stopping import Stopping
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
+    import optuna
     import xgboost
-    from optuna import Trial
 
 
 @stored("xgboost")
@@ -43,19 +43,19 @@ class XGBoost(Booster):
     depth: int = Field(4, ge=1, le=16)
     min_child_weight: NonNegativeFloat = 1.0
 
-    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Model:
+    def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         import xgboost
 
-        levels, watch = LevelOrder.fit(rows, labels), self._watch(stopping)
+        levels, stopper = LevelOrder.fit(rows, labels), self._stopper(stopping)
         parameters = self._parameters(rows, seed)
         training = xgboost.QuantileDMatrix(levels.transform(rows), labels, max_bin=parameters["max_bin"], nthread=1)
         # The booster caches its predictions for this matrix, so a round costs one tree.
-        held_out = [xgboost.DMatrix(levels.transform(watch.held_out.rows), nthread=1)] if watch.held_out else []
+        held_out = [xgboost.DMatrix(levels.transform(stopper.held_out.rows), nthread=1)] if stopper.held_out else []
         booster = xgboost.Booster(parameters, [training, *held_out])
-        while not watch.done:
-            booster.update(training, watch.round)
-            watch.report(booster.predict(held_out[0], validate_features=False) if held_out else None)
-        return XGBoostModel(levels, bytes(booster[: watch.best_round].save_raw()))
+        while not stopper.done:
+            booster.update(training, stopper.round)
+            stopper.report(booster.predict(held_out[0], validate_features=False) if held_out else None)
+        return XGBoostModel(levels, bytes(booster[: stopper.best_round].save_raw()))
 
     def _parameters(self, rows: Matrix, seed: int) -> dict[str, Any]:
         return {
@@ -72,7 +72,7 @@ class XGBoost(Booster):
         }
 
     @classmethod
-    def search_space(cls, trial: "Trial") -> dict[str, Any]:
+    def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:
         return super().search_space(trial) | {
             "learning_rate": trial.suggest_float("learning_rate", 0.03, 0.12, log=True),
             "depth": trial.suggest_int("depth", 2, 6),

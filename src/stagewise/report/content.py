@@ -23,7 +23,7 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
-class NextTerm:
+class NextPeriod:
     """The latest term, as predicted from the earlier ones alone."""
 
     term: str
@@ -46,7 +46,7 @@ class TrainingReport:
     audit: pl.DataFrame | None = None
     importance: Mapping[str, float] = field(default_factory=dict)  # by topic, largest first
     baseline: Baseline | None = None
-    next_term: NextTerm | None = None
+    next_period: NextPeriod | None = None
     auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}
     simulated: bool = False
@@ -57,7 +57,7 @@ class TrainingSummary:
     models: Sequence[ModelResult]  # at the earliest cutoff, best first
     served: str
     auc_by_cutoff: dict[str, float]
-    next_term: NextTerm | None
+    next_period: NextPeriod | None
     simulated: bool
     registration: str  # in words
     reference: str  # NAME@alias

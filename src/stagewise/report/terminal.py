@@ -28,7 +28,7 @@ def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
     _print_stages(models)
     _print_models(f"Members of {served.name}, which is served", members, with_weights=True)
     print()
-    if ahead := summary.next_term:
+    if ahead := summary.next_period:
         print(f"Next-term AUC {_with_interval(ahead.auc)}: {ahead.term}, from earlier terms alone. Expect this in use.")
     held_out = f"; held-out AUC {served.test_auc:.4f}" if served.test_auc else ""
     print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")

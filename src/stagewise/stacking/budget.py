@@ -37,14 +37,14 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Economy:
+class Shortcuts:
     """How a fit makes do with too little time: first by larger steps, then by fewer rows."""
 
     haste: float = 1.0
     max_rows: int | None = None
 
     @classmethod
-    def within(cls, seconds: float, rows: int, columns: int) -> "Economy":
+    def within(cls, seconds: float, rows: int, columns: int) -> "Shortcuts":
         share = seconds / usual_seconds(rows, columns)
         if share >= 1:
             return cls()

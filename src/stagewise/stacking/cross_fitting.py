@@ -1,4 +1,4 @@
-"""Turns trials into candidates. Base models and every later stage go through here alike."""
+"""Turns trials into pool models. Base models and every later stage go through here alike."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,15 +7,14 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from stagewise import storage
 from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.metrics import auc
 from stagewise.hashing import fingerprint
 from stagewise.learners.greedy import Blend
-from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Economy
-from stagewise.stacking.candidate import Candidate, Card, Trial
-from stagewise.stacking.fitting import Fitted, Job, Problem, run_job
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
+from stagewise.stacking.fitting import Job, JobResult, Problem, run_job
 from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns
+from stagewise.stacking.pool_model import ModelRecord, PoolModel, Trial
 from stagewise.stacking.split import Split
 from stagewise.stacking.workers import Workers
 
@@ -32,10 +31,10 @@ class Proposal:
 @dataclass(frozen=True)
 class Success:
     trial: Trial
-    candidate: Candidate
+    model: PoolModel
     fits: tuple[bytes, ...]
     seed_risks: dict[int, Floats]
-    economy: Economy
+    shortcuts: Shortcuts
     rounds_run: list[int | None]
     blend: Blend | None
 
@@ -103,8 +102,8 @@ class _Running:
             trial.seeds[0],
             split,
             fold=None,
-            predictions=predictions_matrix({c.card.id: c.risk for c in trial.inputs}) if trial.inputs else None,
-            economy=Economy.within(proposal.seconds_per_fit, fitting_rows, columns),
+            predictions=predictions_matrix({c.record.id: c.risk for c in trial.inputs}) if trial.inputs else None,
+            shortcuts=Shortcuts.within(proposal.seconds_per_fit, fitting_rows, columns),
             seconds=proposal.seconds_per_fit,
             deadline=budget.deadline,
         )
@@ -112,10 +111,10 @@ class _Running:
             seed: [self._submit(seed=seed, fold=f, predicts_ahead=not trial.refit) for f in range(split.fold_count)]
             for seed in trial.seeds
         }
-        self._refits: dict[int, Future[Fitted]] = {}
+        self._refits: dict[int, Future[JobResult]] = {}
 
     @property
-    def pending(self) -> list[Future[Fitted]]:
+    def pending(self) -> list[Future[JobResult]]:
         return [future for future in self._futures() if not future.done()]
 
     def advance(self) -> bool:
@@ -141,12 +140,12 @@ class _Running:
         risk = mean_risk(list(seed_risks.values())).astype(np.float32)
         fitted = [future.result() for future in self._futures()]
         kept = [future.result() for future in self._refits.values()] or fitted
-        blend = storage.loads(kept[0].fit, trial.spec.name).model if trial.spec.family == "greedy" else None
-        inputs = [each.card for each in trial.inputs if blend is None or each.card.id in blend.weights]
+        blend = kept[0].blend
+        inputs = [each.record for each in trial.inputs if blend is None or each.record.id in blend.weights]
         hurried, rounds_run = any(each.hurried for each in fitted), [each.rounds_run for each in fitted]
         split, labels = self._job.split, self._problem.labels
-        card = Card(
-            id=fingerprint(trial.id, asdict(self._job.economy), rounds_run) if hurried else trial.id,
+        record = ModelRecord(
+            id=fingerprint(trial.id, asdict(self._job.shortcuts), rounds_run) if hurried else trial.id,
             trial_id=trial.id,
             name=trial.spec.name,
             stage=trial.stage,
@@ -158,26 +157,26 @@ class _Running:
             test_auc=_test_auc(labels[split.test], risk[split.test]),
             seconds=sum(each.seconds for each in fitted),
             hurried_to=self._job.seconds if hurried else None,
-            weights=blend and blend.weights,
+            weights=blend.weights if blend else None,
         )
         fits = tuple(each.fit for each in kept)
-        return Success(trial, Candidate(card, risk), fits, seed_risks, self._job.economy, rounds_run, blend)
+        return Success(trial, PoolModel(record, risk), fits, seed_risks, self._job.shortcuts, rounds_run, blend)
 
     def _joined_risk(self, seed: int) -> Floats:
         folds = [future.result().risk for future in self._folds[seed]]
         ahead = self._refits[seed].result().risk if self._refits else mean_risk(folds)
         return np.where(self._job.split.fitting(self._trial.stage), np.choose(self._job.split.folds, folds), ahead)
 
-    def _refit(self, seed: int) -> Future[Fitted]:
+    def _refit(self, seed: int) -> Future[JobResult]:
         """With no deadline: cut short, it would be a worse model than its folds' score says."""
         rounds = [count for future in self._folds[seed] if (count := future.result().rounds) is not None]
         mean_rounds = max(round(np.mean(rounds)), 1) if rounds else None
         return self._submit(seed=seed, max_rounds=mean_rounds, seconds=math.inf, deadline=math.inf)
 
-    def _submit(self, **changes: float | None) -> Future[Fitted]:
+    def _submit(self, **changes: float | None) -> Future[JobResult]:
         return self._workers.submit(run_job, replace(self._job, **changes))  # type: ignore[arg-type]
 
-    def _futures(self) -> list[Future[Fitted]]:
+    def _futures(self) -> list[Future[JobResult]]:
         return [*(future for folds in self._folds.values() for future in folds), *self._refits.values()]
 
     def _error(self) -> BaseException | None:

@@ -10,11 +10,12 @@ import numpy as np
 from stagewise import storage
 from stagewise.arrays import Floats, Ints
 from stagewise.features.matrix import Matrix
-from stagewise.learners.base import Model
+from stagewise.learners.base import FittedModel
+from stagewise.learners.greedy import Blend
 from stagewise.learners.stopping import HeldOut, Stopping
-from stagewise.stacking.budget import Economy
+from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.inputs import Preparation, model_inputs
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.preset import ModelSpec
 from stagewise.stacking.split import Split
 
 _ROWS_PER_BLOCK = 50_000
@@ -33,7 +34,7 @@ class Problem:
 @dataclass(frozen=True)
 class Fit:
     preparation: Preparation
-    model: Model
+    model: FittedModel
 
     def predict(self, rows: Matrix) -> Floats:
         return self.model.predict(self.preparation.transform(rows))
@@ -48,7 +49,7 @@ class Job:
     fold: int | None  # held out; None fits on all of the stage's rows
     predictions: Matrix | None = None  # of earlier models, for a later stage
     predicts_ahead: bool = True
-    economy: Economy = field(default_factory=Economy)
+    shortcuts: Shortcuts = field(default_factory=Shortcuts)
     max_rounds: int | None = None
     seconds: float = math.inf
     deadline: float = math.inf
@@ -61,27 +62,28 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class JobResult:
     fit: bytes  # a packed `Fit`, so that the process that tracks it need not load the learner's library
     risk: Floats  # for every row; NaN where the job predicts nothing
     rounds: int | None
     rounds_run: int | None
     hurried: bool
     seconds: float
+    blend: Blend | None  # the fit itself, if it chose among its inputs
 
 
 def load_library(spec: ModelSpec) -> None:
     importlib.import_module(spec.learner.library)
 
 
-def run_job(problem: Problem, job: Job) -> Fitted:
+def run_job(problem: Problem, job: Job) -> JobResult:
     load_library(job.spec)
     started = time.time()
     features, labels, seed = problem.features, problem.labels, job.own_seed
     in_stage = job.split.fitting(job.stage)
     in_fold = in_stage & (job.split.folds == job.fold)
     fitting, held_out = np.flatnonzero(in_stage & ~in_fold), np.flatnonzero(in_fold)
-    max_rows, learner = job.economy.max_rows, job.spec.learner.hastened(job.economy.haste)
+    max_rows, learner = job.shortcuts.max_rows, job.spec.learner.hastened(job.shortcuts.haste)
     sample = _sample(fitting, labels, max_rows, seed)
     # Watching costs a prediction per round, so it is cut in proportion.
     watched = _sample(held_out, labels, max_rows and max_rows // 4, seed)
@@ -107,7 +109,10 @@ def run_job(problem: Problem, job: Job) -> Fitted:
         risk[block] = fit.predict(inputs.take(block))
     if not np.isfinite(risk[left]).all():
         raise ArithmeticError(f"{job.spec.family} predicted something that is not a number")
-    return Fitted(storage.dumps(fit), risk, stopping.rounds, stopping.rounds_run, hurried, time.time() - started)
+    blend = fit.model if isinstance(fit.model, Blend) else None
+    return JobResult(
+        storage.dumps(fit), risk, stopping.rounds, stopping.rounds_run, hurried, time.time() - started, blend
+    )
 
 
 def _sample(rows: Ints, labels: Ints, limit: int | None, seed: int) -> Ints:

@@ -11,11 +11,11 @@ from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import Estimate, auc_estimate
 from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
-from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Economy
-from stagewise.stacking.candidate import Candidate, Card
+from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
 from stagewise.stacking.fitting import Job, Problem, run_job
 from stagewise.stacking.inputs import predictions_matrix
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.pool_model import ModelRecord, PoolModel
+from stagewise.stacking.preset import ModelSpec
 from stagewise.stacking.split import Split
 from stagewise.stacking.stack import lineage
 from stagewise.stacking.workers import Workers
@@ -23,7 +23,7 @@ from stagewise.stacking.workers import Workers
 _MIN_ROWS_PER_CLASS = 10
 
 
-def has_next_term(people: Dataset, split: Split) -> bool:
+def has_next_period(people: Dataset, split: Split) -> bool:
     """Whether both the latest term and those before it hold enough of each outcome."""
     if people.periods is None or people.labels is None:
         return False
@@ -33,9 +33,9 @@ def has_next_term(people: Dataset, split: Split) -> bool:
     return bool(np.min(counts) >= _MIN_ROWS_PER_CLASS)
 
 
-def estimate_next_term(
-    top: Card,
-    pool: Sequence[Candidate],
+def estimate_next_period(
+    top: ModelRecord,
+    pool: Sequence[PoolModel],
     people: Dataset,
     problem: Problem,
     split: Split,
@@ -56,42 +56,50 @@ def _latest(people: Dataset, split: Split) -> Mask:
 
 
 def _predict_latest(
-    top: Card, pool: Sequence[Candidate], latest: Mask, problem: Problem, split: Split, workers: Workers, budget: Budget
+    top: ModelRecord,
+    pool: Sequence[PoolModel],
+    latest: Mask,
+    problem: Problem,
+    split: Split,
+    workers: Workers,
+    budget: Budget,
 ) -> Floats:
     """The risks of the `latest` rows, from the models under `top` fitted again without them."""
     if top.reads_items:
         raise StagewiseError("Every model depends on items, which a new term does not share.")
     split = split.holding_out(latest)
-    cards = {each.card.id: each.card for each in pool}
-    risks = {each.card.id: each.risk for each in pool}
+    records = {each.record.id: each.record for each in pool}
+    risks = {each.record.id: each.risk for each in pool}
 
     blend, tops = None, [top]
-    if top.family == "greedy":  # it chooses again, since the latest labels had a say in its members
+    if top.weights is not None:  # a blend chooses again, since the latest labels had a say in its members
         earlier = split.fitting(top.stage)
-        usable = [c for c in cards.values() if c.stage < top.stage and not c.reads_items and not c.is_external]
-        offered = {card.id: risks[card.id][earlier] for card in usable}
+        usable = [c for c in records.values() if c.stage < top.stage and not c.reads_items and not c.is_external]
+        offered = {record.id: risks[record.id][earlier] for record in usable}
         blend = Greedy().fit(predictions_matrix(offered), problem.labels[earlier], 0, Stopping())
-        tops = [cards[id_] for id_ in blend.weights]
+        tops = [records[id_] for id_ in blend.weights]
 
-    needed = lineage(tops, cards)
+    needed = lineage(tops, records)
     seconds = budget.remaining * min(workers.count / len(needed), 1) * 1.5
-    for _, stage in groupby(needed, key=lambda card: card.stage):
+    for _, stage in groupby(needed, key=lambda record: record.stage):
         fits = {}
-        for card in sorted(stage, key=lambda card: -card.seconds):
+        for record in sorted(stage, key=lambda record: -record.seconds):
             job = Job(
-                ModelSpec.parse(card.document),
-                card.stage,
-                card.seed,
+                ModelSpec.parse(record.document),
+                record.stage,
+                record.seed,
                 split,
                 fold=0,  # of the earlier terms, to stop on
-                predictions=predictions_matrix({id_: risks[id_] for id_ in card.inputs}) if card.inputs else None,
-                economy=Economy.within(seconds, int((~latest).sum()), len(card.inputs or problem.features.columns)),
+                predictions=predictions_matrix({id_: risks[id_] for id_ in record.inputs}) if record.inputs else None,
+                shortcuts=Shortcuts.within(
+                    seconds, int((~latest).sum()), len(record.inputs or problem.features.columns)
+                ),
                 seconds=max(seconds, LEAST_SECONDS_PER_FIT),
             )
-            fits[card.id] = workers.submit(run_job, job)
+            fits[record.id] = workers.submit(run_job, job)
         for fit in fits.values():
             if error := fit.exception():
                 raise StagewiseError(f"A model failed on the earlier terms: {error}")
         risks |= {id_: np.where(latest, fit.result().risk, risks[id_]) for id_, fit in fits.items()}
-    ahead = {card.id: risks[card.id][latest] for card in tops}
+    ahead = {record.id: risks[record.id][latest] for record in tops}
     return ahead[top.id] if blend is None else blend.predict(predictions_matrix(ahead))

@@ -13,7 +13,7 @@ from stagewise.features.engineered import Engineered
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.selection import important_columns
 from stagewise.odds import log_odds
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.preset import ModelSpec
 from stagewise.storage import stored
 
 PREDICTIONS = "predictions"

@@ -20,7 +20,7 @@ from stagewise.evaluation.reasons import Explainer
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column, Matrix
 from stagewise.recipe import Label, Recipe
-from stagewise.stacking.candidate import Card
+from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.stack import Stack
 from stagewise.storage import stored
 
@@ -78,8 +78,8 @@ class Predictor:
     training_rows: TrainingRows
 
     @property
-    def card(self) -> Card:
-        return self.stack.members[self.top].card
+    def record(self) -> ModelRecord:
+        return self.stack.members[self.top].record
 
     def score(self, people: Dataset, reasons: int = 0) -> Scored:
         features = self.featurizer.transform(people)
@@ -130,7 +130,7 @@ class Scorer:
 
     @property
     def cv_auc(self) -> float:
-        return float(np.mean([each.card.cv_auc for each in self.predictors]))
+        return float(np.mean([each.record.cv_auc for each in self.predictors]))
 
     def warm_up(self) -> None:
         """Unpack every model now, so that no request waits for it."""

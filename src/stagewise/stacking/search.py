@@ -10,10 +10,10 @@ from stagewise.arrays import Ints, Mask
 from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
 from stagewise.stacking.budget import Budget
-from stagewise.stacking.candidate import Candidate, Trial
 from stagewise.stacking.cross_fitting import Proposal
 from stagewise.stacking.inputs import predictions_matrix
-from stagewise.stacking.plan import Tuning
+from stagewise.stacking.pool_model import PoolModel, Trial
+from stagewise.stacking.preset import Tuning
 from stagewise.stacking.trials import grid_trials
 from stagewise.stacking.tuning import Tuner
 
@@ -33,20 +33,20 @@ class Arm:
 
     listed: Trial
     started: int = 0
-    results: list[tuple[Trial, Candidate]] = field(default_factory=list)
+    results: list[tuple[Trial, PoolModel]] = field(default_factory=list)
     tuner: Tuner | None = None
 
     @property
-    def best(self) -> tuple[Trial, Candidate]:
-        return max(self.results, key=lambda result: result[1].card.cv_auc)
+    def best(self) -> tuple[Trial, PoolModel]:
+        return max(self.results, key=lambda result: result[1].record.cv_auc)
 
     @property
     def seconds_per_trial(self) -> float:
-        return sum(candidate.card.seconds for _, candidate in self.results) / len(self.results)
+        return sum(model.record.seconds for _, model in self.results) / len(self.results)
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeAllowance:
     budget: Budget
     cores: int
     folds: int
@@ -63,57 +63,61 @@ class Clock:
 class Search:
     """Fits the listed trials in order. Ask with `propose`, and answer with `record`."""
 
-    def __init__(self, trials: Iterable[Trial], clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, trials: Iterable[Trial], allowance: TimeAllowance) -> None:
+        self._allowance = allowance
         self._arms = [Arm(trial) for trial in trials]
         self._waiting = deque((arm, trial) for arm in self._arms for trial in grid_trials(arm.listed))
         self._arm_of: dict[str, Arm] = {}
 
     @property
-    def winners(self) -> list[Candidate]:
-        """The best candidate of each listed model, under that model's name."""
+    def winners(self) -> list[PoolModel]:
+        """The best result of each listed model, under that model's name."""
         best = [(arm.listed.spec.name, arm.best[1]) for arm in self._arms if arm.results]
-        return [replace(candidate, card=replace(candidate.card, name=name)) for name, candidate in best]
+        return [replace(model, record=replace(model.record, name=name)) for name, model in best]
 
     @property
     def budget(self) -> Budget:
-        return self._clock.budget
+        return self._allowance.budget
 
     def has_result(self) -> bool:
         return any(arm.results for arm in self._arms)
 
     def propose(self) -> Proposal | None:
         costs = [arm.seconds_per_trial for arm in self._arms if arm.results]
-        if not self._waiting or (costs and not self._clock.affords(_SMALLEST_USEFUL_SHARE * statistics.mean(costs))):
+        if not self._waiting or (
+            costs and not self._allowance.affords(_SMALLEST_USEFUL_SHARE * statistics.mean(costs))
+        ):
             return None
         return self._start(*self._waiting.popleft(), _LARGEST_SHARE if self._waiting else 1.0)
 
-    def record(self, trial: Trial, candidate: Candidate | None) -> None:
-        if candidate is not None:
-            self._arm_of[trial.spec.name].results.append((trial, candidate))
+    def record(self, trial: Trial, model: PoolModel | None) -> None:
+        if model is not None:
+            self._arm_of[trial.spec.name].results.append((trial, model))
 
     def _start(self, arm: Arm, trial: Trial, share: float) -> Proposal:
         self._arm_of[trial.spec.name] = arm
         arm.started += 1
-        return self._clock.proposal(trial, share)
+        return self._allowance.proposal(trial, share)
 
 
 class TunedSearch(Search):
     """Then spends what time is left on whichever listed model has brought the blend most weight per second."""
 
-    def __init__(self, trials: Iterable[Trial], clock: Clock, tuning: Tuning, labels: Ints, rows: Mask) -> None:
-        super().__init__(trials, clock)
+    def __init__(
+        self, trials: Iterable[Trial], allowance: TimeAllowance, tuning: Tuning, labels: Ints, rows: Mask
+    ) -> None:
+        super().__init__(trials, allowance)
         self._tuning, self._labels, self._rows = tuning, labels[rows], rows
         self._tuned = self._fruitless = 0
-        self._members: list[Candidate] = []
-        self._unblended: list[Candidate] = []
+        self._members: list[PoolModel] = []
+        self._unblended: list[PoolModel] = []
         self._weights: Counter[str] = Counter()
         self._loss, self._seconds_at_last_gain = math.inf, 0.0
 
     def propose(self) -> Proposal | None:
         if listed := super().propose():
             return listed
-        arms = [arm for arm in self._arms if arm.results and self._clock.affords(arm.seconds_per_trial)]
+        arms = [arm for arm in self._arms if arm.results and self._allowance.affords(arm.seconds_per_trial)]
         if not arms or self._tuned == self._tuning.trials:
             return None
         self._blend()
@@ -125,30 +129,30 @@ class TunedSearch(Search):
         self._fruitless += 1
         return self._start(arm, self._variation(arm), 1.0)
 
-    def record(self, trial: Trial, candidate: Candidate | None) -> None:
-        super().record(trial, candidate)
-        if candidate is not None:
-            self._unblended.append(candidate)
+    def record(self, trial: Trial, model: PoolModel | None) -> None:
+        super().record(trial, model)
+        if model is not None:
+            self._unblended.append(model)
         if tuner := self._arm_of[trial.spec.name].tuner:
-            tuner.tell(trial.spec.name, candidate.card.cv_auc if candidate else None)
+            tuner.tell(trial.spec.name, model.record.cv_auc if model else None)
 
     def _blend(self) -> None:
         if not self._unblended:
             return
         contenders, self._unblended = self._members + self._unblended, []
-        predictions = predictions_matrix({each.card.id: each.risk[self._rows] for each in contenders})
+        predictions = predictions_matrix({each.record.id: each.risk[self._rows] for each in contenders})
         blend = Greedy().fit(predictions, self._labels, 0, Stopping())
-        self._members = [each for each in contenders if each.card.id in blend.weights]
+        self._members = [each for each in contenders if each.record.id in blend.weights]
         self._weights = Counter(blend.weights)
         if blend.path and (loss := blend.path[-1].log_loss * len(self._labels)) < self._loss - _MIN_GAIN:
             self._loss, self._fruitless, self._seconds_at_last_gain = loss, 0, self._seconds_spent
 
     @property
     def _seconds_spent(self) -> float:
-        return sum(candidate.card.seconds for arm in self._arms for _, candidate in arm.results)
+        return sum(model.record.seconds for arm in self._arms for _, model in arm.results)
 
     def _weight_per_second(self, arm: Arm) -> float:
-        weight = sum(self._weights[candidate.card.id] for _, candidate in arm.results)
+        weight = sum(self._weights[model.record.id] for _, model in arm.results)
         # The nth model in an average adds about 1/n² of what the first did.
         return (weight + _BENEFIT_OF_DOUBT) / (arm.seconds_per_trial * arm.started**2)
 

@@ -15,9 +15,9 @@ from stagewise.arrays import Floats
 from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.matrix import Matrix
 from stagewise.learners.catalog import learner_class
-from stagewise.stacking.candidate import Card
 from stagewise.stacking.fitting import Fit
 from stagewise.stacking.inputs import mean_risk, model_inputs, predictions_matrix, with_learned_features
+from stagewise.stacking.pool_model import ModelRecord
 
 _ROWS_PER_BLOCK = 4_096
 _MIN_ROWS_PER_THREAD = 128
@@ -26,7 +26,7 @@ _MIN_ROWS_PER_THREAD = 128
 @storage.stored("member")
 @dataclass(frozen=True)
 class Member:
-    card: Card
+    record: ModelRecord
     packed_fits: tuple[bytes, ...]
 
     def fits(self, rough: bool) -> list[Fit]:
@@ -41,8 +41,8 @@ class Member:
         return [self._unpack(packed) for packed in self.packed_fits[1:]]
 
     def _unpack(self, packed: bytes) -> Fit:
-        learner_class(self.card.family)  # its module defines the stored model
-        return storage.loads(packed, f"The model {self.card.name!r}")
+        learner_class(self.record.family)  # its module defines the stored model
+        return storage.loads(packed, f"The model {self.record.name!r}")
 
 
 @storage.stored("stack")
@@ -69,9 +69,9 @@ class Stack:
         @functools.cache
         def risk_of(id_: str) -> Floats:
             member = self.members[id_]
-            earlier = {each: risk_of(each) for each in member.card.inputs}
+            earlier = {each: risk_of(each) for each in member.record.inputs}
             predictions = predictions_matrix(earlier) if earlier else None
-            inputs = model_inputs(member.card.document["extras"], features, predictions)
+            inputs = model_inputs(member.record.document["extras"], features, predictions)
             return mean_risk([fit.predict(inputs) for fit in member.fits(rough)])
 
         return risk_of(top)
@@ -80,12 +80,12 @@ class Stack:
 _thread_pools = functools.cache(ThreadpoolController)
 
 
-def lineage(tops: Iterable[Card], cards: Mapping[str, Card]) -> list[Card]:
+def lineage(tops: Iterable[ModelRecord], records: Mapping[str, ModelRecord]) -> list[ModelRecord]:
     """The models and all that they need, each after its inputs."""
     needed = {top.id: top for top in tops}
     waiting = [id_ for top in needed.values() for id_ in top.inputs]
     while waiting:
         if (id_ := waiting.pop()) not in needed:
-            needed[id_] = cards[id_]
-            waiting.extend(cards[id_].inputs)
-    return sorted(needed.values(), key=lambda card: (card.stage, card.name))
+            needed[id_] = records[id_]
+            waiting.extend(records[id_].inputs)
+    return sorted(needed.values(), key=lambda record: (record.stage, record.name))

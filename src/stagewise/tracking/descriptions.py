@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mlflow.entities import DatasetInput
 
 from stagewise.data.tables.labels import meaning
-from stagewise.stacking.candidate import Card
+from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.datasets import context_of, datasets_of
 from stagewise.tracking.model_runs import OOF
@@ -41,21 +41,23 @@ def _data_line(used: DatasetInput, page: str) -> str:
 
 
 def _members(store: Store, predictor: Predictor) -> Iterator[str]:
-    cards = [member.card for member in predictor.stack.members.values()]
-    blends, weights = [card for card in cards if card.weights], predictor.card.weights or {}
+    records = [member.record for member in predictor.stack.members.values()]
+    blends, weights = [record for record in records if record.weights], predictor.record.weights or {}
     yield f"\n**Members{'' if predictor.cutoff is None else f' at cutoff {predictor.cutoff}'}**\n"
     yield "| model | stage&emsp; | CV AUC&emsp; | weight&emsp; | out of fold |\n|---|---|---|---|---|"
-    for card in sorted(cards, key=lambda card: (card.id != predictor.top, -card.stage, -weights.get(card.id, 0))):
-        name, oof = _plain(card.name), ""
-        if run := store.run(card.run_id):
+    for record in sorted(
+        records, key=lambda record: (record.id != predictor.top, -record.stage, -weights.get(record.id, 0))
+    ):
+        name, oof = _plain(record.name), ""
+        if run := store.run(record.run_id):
             page = _page(run.info.experiment_id, run.info.run_id)
             name, oof = f"[{name}]({page})", f"[{OOF}]({page}/artifacts/{OOF})"
-        weight = "served" if card.id in (predictor.top, predictor.top_for_new_cohorts) else _weights(card, blends)
-        yield f"| {name}&emsp; | {card.stage} | {card.cv_auc:.4f} | {weight}&emsp; | {oof} |"
+        weight = "served" if record.id in (predictor.top, predictor.top_for_new_cohorts) else _weights(record, blends)
+        yield f"| {name}&emsp; | {record.stage} | {record.cv_auc:.4f} | {weight}&emsp; | {oof} |"
 
 
-def _weights(card: Card, blends: list[Card]) -> str:
-    found = {blend.name: blend.weights[card.id] for blend in blends if blend.weights and card.id in blend.weights}
+def _weights(record: ModelRecord, blends: list[ModelRecord]) -> str:
+    found = {blend.name: blend.weights[record.id] for blend in blends if blend.weights and record.id in blend.weights}
     return ", ".join(f"{weight:.3f}" + f" in {_plain(name)}" * (len(blends) > 1) for name, weight in found.items())
 
 

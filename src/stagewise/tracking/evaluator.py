@@ -95,7 +95,7 @@ def _metrics(scorer: "Scorer", dataset: Any, config: dict[str, Any]) -> dict[str
                 raise
         # A pipeline often evaluates on its training set. The one honest AUC on those rows is the out-of-fold one.
         logger.warning("These are the rows that the model was trained on, so `roc_auc` is their out-of-fold AUC.")
-        return {"roc_auc": predictor.card.cv_auc, "cv_auc": predictor.card.cv_auc, "example_count": len(people)}
+        return {"roc_auc": predictor.record.cv_auc, "cv_auc": predictor.record.cv_auc, "example_count": len(people)}
 
     pairs = zip(scorer.predictors, _labelled(scorer, dataset, config.get("data")), strict=True)
     results = {predictor.cutoff: measured(predictor, people) for predictor, people in pairs}

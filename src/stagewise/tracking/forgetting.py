@@ -91,7 +91,7 @@ def _learnt_from(store: Store, champion: ModelVersion, training: Run, runs: list
     """A refresh gives an older model a new version and a key of its own, so its members' runs have to tell."""
     keys, key_of = keys_under([training], runs), {run.info.run_id: run.data.tags["pool_key"] for run in runs}
     is_of_its_data = all(
-        {each.pool_key, key_of.get(each.card.run_id)} & keys for each in load(store, champion).predictors
+        {each.pool_key, key_of.get(each.record.run_id)} & keys for each in load(store, champion).predictors
     )
     return is_of_its_data and champion.creation_timestamp >= training.info.start_time
 

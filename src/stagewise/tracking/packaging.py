@@ -75,9 +75,9 @@ def _signature(scorer: Scorer) -> ModelSignature:
 
 def _requirements(scorer: Scorer) -> list[str]:
     members = [member for each in scorer.predictors for member in each.stack.members.values()]
-    needed = {*_ALWAYS_NEEDED, *(name for member in members for name in learner_class(member.card.family).requires)}
+    needed = {*_ALWAYS_NEEDED, *(name for member in members for name in learner_class(member.record.family).requires)}
     for member in members:
-        if member.card.family == "imported" and isinstance(model := member.fits(rough=True)[0].model, ImportedModel):
+        if member.record.family == "imported" and isinstance(model := member.fits(rough=True)[0].model, ImportedModel):
             needed |= model.versions.keys()
     return [pin for name in sorted(needed) for pin in _pins(name)]
 

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from mlflow.entities import Run, ViewType
 from mlflow.entities.model_registry import ModelVersion
 
-from stagewise.tracking.model_runs import CARD, FITS, OOF
-from stagewise.tracking.pool import BASES, basis_files, latest_training, pool_name, remember_training
+from stagewise.tracking.model_runs import FITS, OOF, RECORD
+from stagewise.tracking.pool import SETUPS, latest_training, pool_name, remember_training, setup_files
 from stagewise.tracking.runs import PARENT, is_in_progress
 from stagewise.tracking.store import Store, every_page
 
@@ -29,7 +29,7 @@ class Pruning:
         What a command is using right now always stays.
         """
         training = latest_training(store, name)
-        latest = {PurePosixPath(file).stem for file in basis_files(store, training)} if training else set()
+        latest = {PurePosixPath(file).stem for file in setup_files(store, training)} if training else set()
         versions = store.versions(pool_name(name))  # before the runs, so that none belongs to a command not seen
         runs = runs_of_pool(store, name)
         kept = keys_under([run for run in runs if is_in_progress(run)], runs)
@@ -54,7 +54,7 @@ class Pruning:
     def carry_out(self) -> None:
         if self.removes_latest:
             remember_training(self.store, self.name, None)
-        for version in self.versions:  # first, so that no candidate is ever left without its files
+        for version in self.versions:  # first, so that no pool model is ever left without its files
             self.store.client.delete_model_version(version.name, version.version)
         for uri, paths in self.files.items():
             for path in paths:
@@ -74,10 +74,10 @@ def keys_under(parents: list[Run], runs: list[Run]) -> set[str]:
 
 
 def _stale_files(store: Store, run: Run, kept: set[str]) -> list[str]:
-    holds_bases = run.data.tags["kind"] not in ("stage", "model")
-    bases = [f"{BASES}/{file}" for file in basis_files(store, run)] if holds_bases else []
+    holds_setups = run.data.tags["kind"] not in ("stage", "model")
+    bases = [f"{SETUPS}/{file}" for file in setup_files(store, run)] if holds_setups else []
     own = [] if run.data.tags["pool_key"] in kept else store.files(run.info.artifact_uri)
     return [
-        *(path for path in own if path in (OOF, CARD, FITS)),
+        *(path for path in own if path in (OOF, RECORD, FITS)),
         *(path for path in bases if PurePosixPath(path).stem not in kept),
     ]

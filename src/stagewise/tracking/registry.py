@@ -94,16 +94,16 @@ def _logged_name(name: str) -> str:
 
 def _with_run_ids(store: Store, name: str, scorer: Scorer) -> Scorer:
     """A stack of format 1 does not know its members' runs. Their names and scores find them."""
-    if all(member.card.run_id for each in scorer.predictors for member in each.stack.members.values()):
+    if all(member.record.run_id for each in scorer.predictors for member in each.stack.members.values()):
         return scorer
     runs = [run for run in runs_of_pool(store, name) if run.data.tags["kind"] == "model"]
     ids = {(run.data.params.get("family"), run.data.metrics.get("cv_auc")): run.info.run_id for run in runs}
     by_name = {(run.info.run_name, run.data.metrics.get("cv_auc")): run.info.run_id for run in runs}
 
     def linked(member: Member) -> Member:
-        card = member.card
-        run_id = card.run_id or by_name.get((card.name, card.cv_auc)) or ids.get((card.family, card.cv_auc))
-        return replace(member, card=replace(card, run_id=run_id))
+        record = member.record
+        run_id = record.run_id or by_name.get((record.name, record.cv_auc)) or ids.get((record.family, record.cv_auc))
+        return replace(member, record=replace(record, run_id=run_id))
 
     predictors = (
         replace(each, stack=replace(each.stack, members={id_: linked(m) for id_, m in each.stack.members.items()}))
@@ -114,7 +114,7 @@ def _with_run_ids(store: Store, name: str, scorer: Scorer) -> Scorer:
 
 def _log_model(run: Run, name: str, scorer: Scorer) -> str:
     client, cutoffs = run.store.client, [str(each.cutoff) for each in scorer.predictors if each.cutoff is not None]
-    params = {"served_model": scorer.predictors[0].card.name} | ({"cutoffs": ", ".join(cutoffs)} if cutoffs else {})
+    params = {"served_model": scorer.predictors[0].record.name} | ({"cutoffs": ", ".join(cutoffs)} if cutoffs else {})
     logged = client.create_logged_model(run.experiment_id, _logged_name(name), run.id, {_REGISTERED_NAME: name}, params)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")

@@ -16,20 +16,21 @@ from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
 from stagewise.learners.imported import ImportedModel
 from stagewise.recipe import Recipe
-from stagewise.stacking.budget import Economy
-from stagewise.stacking.candidate import Candidate, Card, Trial
+from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.cross_fitting import Success
 from stagewise.stacking.fitting import Fit
 from stagewise.stacking.inputs import Preparation, wanted_columns
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.pool_model import ModelRecord, PoolModel, Trial
+from stagewise.stacking.preset import ModelSpec
 from stagewise.tracking.datasets import datasets_of
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool, latest_pools, latest_training
 from stagewise.tracking.runs import top_run
 from stagewise.tracking.store import Store
+from stagewise.workflows.blending import add_blends, predictor_from
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.sources import Data
-from stagewise.workflows.stages import Stacker
+from stagewise.workflows.stages import Stages
 
 _SUSPICIOUS_GAIN = 0.01
 
@@ -58,7 +59,7 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
     """Check and track one fitted classifier for each fold, then blend again."""
     with opened_store() as store:
         pool, features, preparation = _training_rows(store, name, data)
-        split, shown = pool.basis.split, preparation.transform(features)
+        split, shown = pool.setup.split, preparation.transform(features)
         if len(classifiers) != split.fold_count:
             raise StagewiseError(
                 f"Give one classifier for each of the {split.fold_count} folds, not {len(classifiers)}."
@@ -77,42 +78,45 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
             )
 
         spec = ModelSpec(family="imported", name=title, settings={"path": models[0].path, "scaling": None})
-        id_, cv_auc = fingerprint(title, by_model), auc(pool.basis.labels, risk)
-        card = Card(id_, id_, title, 0, spec.model_dump(), 0, (), False, cv_auc, None, 0, None, is_external=True)
+        id_, cv_auc = fingerprint(title, by_model), auc(pool.setup.labels, risk)
+        record = ModelRecord(
+            id_, id_, title, 0, spec.model_dump(), 0, (), False, cv_auc, None, 0, None, is_external=True
+        )
         packed = tuple(map(storage.dumps, fits))
-        success = Success(Trial(spec, 0, (0,), False), Candidate(card, risk), packed, {0: risk}, Economy(), [], None)
+        success = Success(
+            Trial(spec, 0, (0,), False), PoolModel(record, risk), packed, {0: risk}, Shortcuts(), [], None
+        )
         with top_run(store, "pipeline", name, f"add {title} to {name}") as run:
             run.log_inputs(datasets_of(latest_training(store, name)))
             with run.child("stage", "stage 0: a model from elsewhere", {"stage": 0} | pool.tags) as stage:
                 pool.add(stage, success)
-                pool.summarise(stage, card.id)
-            stacker = Stacker(run, pool)
-            return publish(run, name, pool, [stacker.assemble(*stacker.blend())])
+                pool.summarise(stage, record.id)
+            return publish(run, name, pool, [predictor_from(pool, add_blends(Stages(run, pool)))])
 
 
 def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, Preparation]:
     """The latest pool, its features made again from the data, and the choice of columns that its key allows."""
     pool, *others = latest_pools(store, name)
-    basis = pool.basis
-    if others or basis.split.test.any():
+    setup = pool.setup
+    if others or setup.split.test.any():
         raise StagewiseError("Models can be added to a training with one cutoff, plain folds and no --test.")
-    people = Export.open(Recipe.parse(basis.recipe), data, Schema.parse(basis.schema)).labelled(basis.cutoff)
-    features = basis.featurizer.transform(people)
-    same_people = people.keys.equals(basis.keys) and np.array_equal(np.asarray(people.labels), basis.labels)
-    if not (same_people and basis.training_rows.holds(features).all()):
+    people = Export.open(Recipe.parse(setup.recipe), data, Schema.parse(setup.schema)).labelled(setup.cutoff)
+    features = setup.featurizer.transform(people)
+    same_people = people.keys.equals(setup.keys) and np.array_equal(np.asarray(people.labels), setup.labels)
+    if not (same_people and setup.training_rows.holds(features).all()):
         raise StagewiseError(f"This is not the data that {name!r} was last trained on. Give that, unchanged.")
-    allowed = ModelSpec.parse({"family": "logistic", "without": basis.without})
+    allowed = ModelSpec.parse({"family": "logistic", "without": setup.without})
     return pool, features, Preparation(np.array(wanted_columns(allowed, features.columns)))
 
 
 def _folds(pool: Pool, shown: Matrix) -> Folds:
-    return Folds(shown.values, pool.basis.labels, pool.basis.split.folds, [column.label for column in shown.columns])
+    return Folds(shown.values, pool.setup.labels, pool.setup.split.folds, [column.label for column in shown.columns])
 
 
 def _is_suspicious(pool: Pool, risk: Floats, in_fold: Floats) -> bool:
     """A model that saw its own fold beats the whole pool, and does no better on rows that it admits to having seen."""
-    labels, persons = pool.basis.labels, pool.basis.persons
-    best = max(pool.candidates(), key=lambda each: each.card.cv_auc, default=None)
+    labels, persons = pool.setup.labels, pool.setup.persons
+    best = max(pool.models(), key=lambda each: each.record.cv_auc, default=None)
     beats_the_pool = best is not None and auc_gain(labels, risk, best.risk, persons).low > _SUSPICIOUS_GAIN
     return beats_the_pool and auc_gain(labels, in_fold, risk, persons).low <= 0
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from stagewise.report.content import ModelResult, NextTerm, TrainingSummary
-from stagewise.stacking.candidate import Card
+from stagewise.report.content import ModelResult, NextPeriod, TrainingSummary
+from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.aliases import Registration
 from stagewise.tracking.pool import Pool
@@ -19,16 +19,16 @@ class Trained:
     registration: Registration
     run: Run
     models: list[ModelResult]  # at the earliest cutoff
-    next_term: NextTerm | None = None
+    next_period: NextPeriod | None = None
 
     @property
     def summary(self) -> TrainingSummary:
         predictors, registered = self.scorer.predictors, self.registration
         return TrainingSummary(
             models=self.models,
-            served=predictors[0].card.name,
-            auc_by_cutoff={f"day {each.cutoff}": each.card.cv_auc for each in predictors},
-            next_term=self.next_term,
+            served=predictors[0].record.name,
+            auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors},
+            next_period=self.next_period,
             simulated=self.scorer.recipe.simulated,
             registration=str(registered),
             reference=registered.reference,
@@ -36,36 +36,38 @@ class Trained:
         )
 
 
-def publish(run: Run, name: str, pool: Pool, predictors: list[Predictor], next_term: NextTerm | None = None) -> Trained:
+def publish(
+    run: Run, name: str, pool: Pool, predictors: list[Predictor], next_period: NextPeriod | None = None
+) -> Trained:
     """Give the pipeline run its result and register the stack. `pool` is the earliest cutoff's."""
-    basis, served = pool.basis, predictors[0].card
-    scorer = Scorer(basis.recipe, basis.schema, tuple(predictors), _padded(basis.keys))
+    setup, served = pool.setup, predictors[0].record
+    scorer = Scorer(setup.recipe, setup.schema, tuple(predictors), _padded(setup.keys))
     metrics = {
         "mean_cv_auc": scorer.cv_auc if len(predictors) > 1 else None,
-        "next_term_auc": next_term.auc.value if next_term else None,
+        "next_term_auc": next_period.auc.value if next_period else None,
     }
     run.log(metrics, {"pool_key": ", ".join(each.pool_key for each in predictors)})
     run.tag(pool.key_tags)
     pool.summarise(run, served.id)
-    return Trained(scorer, register(run, name, scorer), run, leaderboard(pool, served), next_term)
+    return Trained(scorer, register(run, name, scorer), run, leaderboard(pool, served), next_period)
 
 
-def leaderboard(pool: Pool, served: Card) -> list[ModelResult]:
+def leaderboard(pool: Pool, served: ModelRecord) -> list[ModelResult]:
     """Every model in the pool, best first, under its run's name."""
-    cards = [served, *(each.card for each in pool.candidates() if each.card.id != served.id)]
-    names = {card.id: card.name for card in cards}
+    records = [served, *(each.record for each in pool.models() if each.record.id != served.id)]
+    names = {record.id: record.name for record in records}
     weights = served.weights or {}
     return [
         ModelResult(
-            names[card.id],
-            card.stage,
-            card.family,
-            card.cv_auc,
-            card.test_auc,
-            weights.get(card.id),
-            [names[id_] for id_ in card.inputs],
+            names[record.id],
+            record.stage,
+            record.family,
+            record.cv_auc,
+            record.test_auc,
+            weights.get(record.id),
+            [names[id_] for id_ in record.inputs],
         )
-        for card in sorted(cards, key=lambda card: -card.cv_auc)
+        for record in sorted(records, key=lambda record: -record.cv_auc)
     ]
 
 

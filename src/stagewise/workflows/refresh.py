@@ -29,7 +29,9 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> Registratio
             return None
         with top_run(store, "pipeline", version.name, f"refresh {version.name}") as run:
             mean = scorer.cv_auc if len(predictors) > 1 else None
-            run.log({"cv_auc": predictors[0].card.cv_auc, "mean_cv_auc": mean}, {"refreshed_version": version.version})
+            run.log(
+                {"cv_auc": predictors[0].record.cv_auc, "mean_cv_auc": mean}, {"refreshed_version": version.version}
+            )
             statistics = fingerprint([each.pool_key for each in predictors])
             rows = sum(len(people) for _, people in reached)
             new = dataset_input("refresh", data, statistics, rows, reached[0][1].period)

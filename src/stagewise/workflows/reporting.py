@@ -11,7 +11,7 @@ from stagewise.data.tables.labels import meaning
 from stagewise.evaluation.baseline import one_column_baseline
 from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
-from stagewise.report.content import NextTerm, TrainingReport
+from stagewise.report.content import NextPeriod, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.stacking.fitting import Problem
@@ -24,14 +24,19 @@ from stagewise.workflows.outcome import leaderboard
 
 
 def log_report(
-    run: Run, people: Dataset, problem: Problem, pool: Pool, predictors: Sequence[Predictor], next_term: NextTerm | None
+    run: Run,
+    people: Dataset,
+    problem: Problem,
+    pool: Pool,
+    predictors: Sequence[Predictor],
+    next_period: NextPeriod | None,
 ) -> None:
     """Of several cutoffs it describes the earliest, which is the hardest, and charts the others' accuracy."""
-    basis, predictor, rows = pool.basis, predictors[0], len(people)
-    recipe, served, columns = Recipe.parse(basis.recipe), predictor.card, basis.featurizer.columns
-    covered = basis.split.fitting(served.stage)[:rows]
-    shown = (each for each in pool.candidates() if each.card.id in (served.id, *served.inputs))
-    risks = {each.card.id: np.where(covered, each.risk[:rows], np.nan) for each in shown}
+    setup, predictor, rows = pool.setup, predictors[0], len(people)
+    recipe, served, columns = Recipe.parse(setup.recipe), predictor.record, setup.featurizer.columns
+    covered = setup.split.fitting(served.stage)[:rows]
+    shown = (each for each in pool.models() if each.record.id in (served.id, *served.inputs))
+    risks = {each.record.id: np.where(covered, each.risk[:rows], np.nan) for each in shown}
     members = sorted(served.inputs, key=lambda id_: -(served.weights or {}).get(id_, 0))
     features = Matrix(problem.features.values[:rows, : len(columns)], columns, problem.features.items)
     score = functools.partial(predictor.stack.predict, predictor.top, rough=True)
@@ -39,26 +44,26 @@ def log_report(
     assert recipe.label
     facts = {
         "Features": f"{len(columns):,}",
-        "Validation": f"{basis.split.fold_count} stratified folds that keep each person's rows together",
-        "Pool key": basis.pool_key,
+        "Validation": f"{setup.split.fold_count} stratified folds that keep each person's rows together",
+        "Pool key": setup.pool_key,
         "Stagewise version": __version__,
     }
     report = TrainingReport(
         name=recipe.name,
-        labels=basis.labels[:rows],
+        labels=setup.labels[:rows],
         risk=risks[served.id],
         threshold=predictor.threshold,
         models=models,
         served=served.name,
         persons=people.persons,
-        member_risks={predictor.stack.members[id_].card.name: risks[id_] for id_ in members},
+        member_risks={predictor.stack.members[id_].record.name: risks[id_] for id_ in members},
         audit=people.audit,
-        importance=basis.explainer.importance(score, features, basis.featurizer.typical(people)),
-        baseline=one_column_baseline(features, basis.labels[:rows], basis.split.folds[:rows]),
-        next_term=next_term,
-        auc_by_cutoff={f"day {each.cutoff}": each.card.cv_auc for each in predictors} if len(predictors) > 1 else {},
-        facts=facts | ({} if basis.cutoff is None else {"Last day of data used": str(basis.cutoff)}),
-        outcome=meaning(Schema.parse(basis.schema).settled(recipe.label)),
+        importance=setup.explainer.importance(score, features, setup.featurizer.typical(people)),
+        baseline=one_column_baseline(features, setup.labels[:rows], setup.split.folds[:rows]),
+        next_period=next_period,
+        auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors} if len(predictors) > 1 else {},
+        facts=facts | ({} if setup.cutoff is None else {"Last day of data used": str(setup.cutoff)}),
+        outcome=meaning(Schema.parse(setup.schema).settled(recipe.label)),
         simulated=recipe.simulated,
     )
     plots = {"cv_against_held_out.svg": cv_against_held_out(models).svg()} if served.test_auc else {}

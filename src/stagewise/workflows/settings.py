@@ -1,4 +1,4 @@
-"""From a command's arguments to a checked recipe and plan."""
+"""From a command's arguments to a checked recipe and preset."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from stagewise.config import override, read_document
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe
-from stagewise.stacking.plan import Plan
+from stagewise.stacking.preset import Preset
 
 if TYPE_CHECKING:
     from stagewise.workflows.sources import Data
 
-_PLAN_KEYS = {"preset", *Plan.model_fields}
+_PRESET_KEYS = {"preset", *Preset.model_fields}
 _KEY_OF_OPTION = {
     "target": "label.column",
     "positive": "label.positive",
@@ -39,10 +39,10 @@ def as_overrides(**options: Any) -> dict[str, Any]:
 def read_recipe(recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any]) -> Recipe:
     """A plain table needs no recipe, and with no data either it is the demo."""
     document = override(_document(recipe, data), overrides)
-    known = [*Recipe.model_fields, *_PLAN_KEYS]
+    known = [*Recipe.model_fields, *_PRESET_KEYS]
     for key in document.keys() - known:
         raise StagewiseError(f"Neither a recipe nor a preset has the key {key!r}.{did_you_mean(str(key), known)}")
-    described = {key: value for key, value in document.items() if key not in _PLAN_KEYS}
+    described = {key: value for key, value in document.items() if key not in _PRESET_KEYS}
     checked = Recipe.parse({"name": _default_name(recipe, data), **described})
     checked = checked.model_copy(update={"name": unicodedata.normalize("NFC", checked.name)})
     if not re.fullmatch(r"\w[\w.\- ]{0,199}", checked.name) or checked.name.endswith("-pool"):
@@ -52,12 +52,14 @@ def read_recipe(recipe: str | Path | None, data: Data | None, overrides: Mapping
     return checked
 
 
-def read_plan(recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any], preset: str = "auto") -> Plan:
+def read_preset(
+    recipe: str | Path | None, data: Data | None, overrides: Mapping[str, Any], default: str = "auto"
+) -> Preset:
     """The preset, under the recipe's own training keys, under the command's."""
-    own = {key: value for key, value in _document(recipe, data).items() if key in _PLAN_KEYS}
-    changes = own | {key: value for key, value in overrides.items() if key.partition(".")[0] in _PLAN_KEYS}
-    document = read_document(changes.pop("preset", preset), "preset")
-    return Plan.parse(override(document, changes))
+    own = {key: value for key, value in _document(recipe, data).items() if key in _PRESET_KEYS}
+    changes = own | {key: value for key, value in overrides.items() if key.partition(".")[0] in _PRESET_KEYS}
+    document = read_document(changes.pop("preset", default), "preset")
+    return Preset.parse(override(document, changes))
 
 
 def _document(recipe: str | Path | None, data: Data | None) -> dict[str, Any]:

@@ -15,13 +15,14 @@ from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
-from stagewise.report.content import NextTerm
-from stagewise.stacking.basis import Basis, prepare
+from stagewise.report.content import NextPeriod
+from stagewise.stacking.assembly import Tops
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.fitting import Problem
-from stagewise.stacking.forward import estimate_next_term, has_next_term
-from stagewise.stacking.plan import Plan
+from stagewise.stacking.forward import estimate_next_period, has_next_period
+from stagewise.stacking.preset import Preset
 from stagewise.stacking.scorer import Predictor
+from stagewise.stacking.training_setup import TrainingSetup, prepare
 from stagewise.stacking.workers import Workers, start_workers
 from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
@@ -29,14 +30,15 @@ from stagewise.tracking.pool import Pool, remember_training
 from stagewise.tracking.registry import check_same_question
 from stagewise.tracking.runs import Run, top_run
 from stagewise.version import __version__, library_versions
+from stagewise.workflows.blending import add_blends, predictor_from
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report
 from stagewise.workflows.sources import Data, opened_export
-from stagewise.workflows.stages import Stacker
+from stagewise.workflows.stages import Stages
 
 logger = logging.getLogger(__name__)
 
-_NEXT_TERM_SHARE = 0.1
+_NEXT_PERIOD_SHARE = 0.1
 _LIBRARIES = (
     "catboost", "lightgbm", "mlflow", "numpy", "optuna", "pandas", "polars", "scikit-learn", "scipy", "xgboost",
     "xgboost-cpu",
@@ -56,16 +58,16 @@ class _Stacked:
     problem: Problem
     pool: Pool
     predictor: Predictor
-    next_term: NextTerm | None
+    next_period: NextPeriod | None
 
 
 def train(
-    recipe: Recipe, plan: Plan, sources: Sources, cluster: str | None = None, started: float | None = None
+    recipe: Recipe, preset: Preset, sources: Sources, cluster: str | None = None, started: float | None = None
 ) -> Trained:
-    """Fit a stack for each cutoff and register them as one model, within the plan's budget from `started`."""
-    _check_sources(sources, plan)
-    budget = Budget.of(plan.budget, started)
-    with start_workers(plan, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
+    """Fit a stack for each cutoff and register them as one model, within the preset's budget from `started`."""
+    _check_sources(sources, preset)
+    budget = Budget.of(preset.budget, started)
+    with start_workers(preset, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
         store.check_will_do(recipe.name)
         export = files.enter_context(opened_export(recipe, sources.training))
         check_same_question(store, recipe, export.schema)
@@ -74,65 +76,73 @@ def train(
         with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
             predictors = []
             for place, cutoff in enumerate(cutoffs):
-                people, basis, problem = prepare_cutoff(export, plan, cutoff, sources)
-                pool = Pool.create(run, recipe.name, basis)
+                people, setup, problem = prepare_cutoff(export, preset, cutoff, sources)
+                pool = Pool.create(run, recipe.name, setup)
                 # Until every cutoff has its pool, there is nothing whole for `stagewise blend` to take up.
                 remember_training(store, recipe.name, run.id if place == len(cutoffs) - 1 else None)
                 if place == 0:
-                    _log_provenance(run, plan, basis, people, sources)
-                stacker = Stacker(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
+                    _log_provenance(run, preset, setup, people, sources)
+                stages = Stages(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
                 share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
-                looks_ahead = place == 0 and has_next_term(people, basis.split)
-                stacked = _fit_stack(stacker, plan, people, problem, workers, share, looks_ahead)
+                looks_ahead = place == 0 and has_next_period(people, setup.split)
+                stacked = _fit_stack(stages, preset, people, problem, workers, share, looks_ahead)
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
-            log_report(run, first.people, first.problem, first.pool, predictors, first.next_term)
-            return publish(run, recipe.name, first.pool, predictors, first.next_term)
+            log_report(run, first.people, first.problem, first.pool, predictors, first.next_period)
+            return publish(run, recipe.name, first.pool, predictors, first.next_period)
 
 
-def prepare_cutoff(export: Export, plan: Plan, cutoff: Cutoff, sources: Sources) -> tuple[Dataset, Basis, Problem]:
+def prepare_cutoff(
+    export: Export, preset: Preset, cutoff: Cutoff, sources: Sources
+) -> tuple[Dataset, TrainingSetup, Problem]:
     recipe, schema, people = export.recipe, export.schema, export.labelled(cutoff)
     screen(people, recipe, schema, export.leavers(people))
     test = None if sources.test is None else Export.open(recipe, sources.test, schema).labelled(cutoff)
     unlabelled = (
         [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled, schema).present([cutoff]).parts
     )
-    basis, problem = prepare(export, plan, cutoff, people, test, [part for _, part in unlabelled])
+    setup, problem = prepare(export, preset, cutoff, people, test, [part for _, part in unlabelled])
     logger.info(
         "%s rows, %.1f%% at risk; %s features; %d folds.",
         f"{len(people):,}",
-        100 * basis.labels[: len(people)].mean(),
+        100 * setup.labels[: len(people)].mean(),
         f"{len(problem.features.columns):,}",
-        basis.split.fold_count,
+        setup.split.fold_count,
     )
-    return people, basis, problem
+    return people, setup, problem
 
 
-def _check_sources(sources: Sources, plan: Plan) -> None:
-    if sources.test is not None and plan.protocol == "abc":
+def _check_sources(sources: Sources, preset: Preset) -> None:
+    if sources.test is not None and preset.protocol == "abc":
         raise StagewiseError("This preset tests on its own part C. For other data, use `stagewise evaluate`.")
-    if sources.unlabelled is not None and not plan.autoencoders:
+    if sources.unlabelled is not None and not preset.autoencoders:
         raise StagewiseError("--unlabelled is input for the autoencoders, and this preset has none.")
 
 
 def _fit_stack(
-    stacker: Stacker, plan: Plan, people: Dataset, problem: Problem, workers: Workers, budget: Budget, looks_ahead: bool
+    stages: Stages,
+    preset: Preset,
+    people: Dataset,
+    problem: Problem,
+    workers: Workers,
+    budget: Budget,
+    looks_ahead: bool,
 ) -> _Stacked:
-    pool, split = stacker.pool, stacker.pool.basis.split
+    pool, split = stages.pool, stages.pool.setup.split
     workers.share(problem)
     with threadpool_limits(1):  # the workers have every core
-        for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_TERM_SHARE)
-        winners = stacker.fit_listed(plan, problem, workers, for_models)
-        served, for_new_cohorts = stacker.choose(plan, winners)
-        next_term = None
+        for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_PERIOD_SHARE)
+        winners = stages.fit_listed(preset, problem, workers, for_models)
+        tops = add_blends(stages) if preset.blend else Tops.best_of(winners)
+        next_period = None
         if looks_ahead:
             try:
-                top, candidates = for_new_cohorts.card, pool.candidates()
-                next_term = NextTerm(*estimate_next_term(top, candidates, people, problem, split, workers, budget))
+                top, models = tops.for_new_cohorts.record, pool.models()
+                next_period = NextPeriod(*estimate_next_period(top, models, people, problem, split, workers, budget))
             except StagewiseError as error:
                 logger.warning("There is no estimate for the next term. %s", error)
-    return _Stacked(people, problem, pool, stacker.assemble(served, for_new_cohorts), next_term)
+    return _Stacked(people, problem, pool, predictor_from(pool, tops), next_period)
 
 
 def _seconds_to_blend(problem: Problem) -> float:
@@ -143,28 +153,28 @@ def _seconds_to_publish(problem: Problem) -> float:
     return 1.0 + 2e-6 * len(problem.labels)
 
 
-def _log_provenance(run: Run, plan: Plan, basis: Basis, people: Dataset, sources: Sources) -> None:
+def _log_provenance(run: Run, preset: Preset, setup: TrainingSetup, people: Dataset, sources: Sources) -> None:
     versions = {"python": platform.python_version(), "stagewise": __version__} | library_versions(*_LIBRARIES)
-    # Every key of the plan, or the default preset would fill it in when the file is trained again.
-    brief = plan.model_dump(mode="json", exclude_defaults=True, include={"models", "stages"})
-    recipe = _without_blanks(basis.recipe) | plan.model_dump(mode="json", exclude={"study"}) | brief
+    # Every key of the preset, or the default preset would fill it in when the file is trained again.
+    brief = preset.model_dump(mode="json", exclude_defaults=True, include={"models", "stages"})
+    recipe = _without_blanks(setup.recipe) | preset.model_dump(mode="json", exclude={"study"}) | brief
     run.log_files(
         {
             "recipe.yaml": yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True),
-            "schema.yaml": yaml.safe_dump(_without_blanks(basis.schema), sort_keys=False, allow_unicode=True),
+            "schema.yaml": yaml.safe_dump(_without_blanks(setup.schema), sort_keys=False, allow_unicode=True),
             "versions.json": json.dumps(versions, indent=2),
         }
     )
     # `mlflow run` has logged its own parameters on this run, and a parameter cannot be logged twice.
     facts = {
-        "data_fingerprint": basis.data_fingerprint,
+        "data_fingerprint": setup.data_fingerprint,
         "rows": len(people),
-        "fold_count": basis.split.fold_count,
+        "fold_count": setup.split.fold_count,
     }
-    run.log(params=facts | {"budget_seconds": plan.budget, "simulated_data": basis.recipe.get("simulated")})
-    tested = len(basis.labels) - len(people)
-    inputs = [dataset_input("training", sources.training, basis.data_fingerprint, len(people), people.period)]
-    inputs += [dataset_input("test", sources.test, basis.data_fingerprint, tested)] if tested else []
+    run.log(params=facts | {"budget_seconds": preset.budget, "simulated_data": setup.recipe.get("simulated")})
+    tested = len(setup.labels) - len(people)
+    inputs = [dataset_input("training", sources.training, setup.data_fingerprint, len(people), people.period)]
+    inputs += [dataset_input("test", sources.test, setup.data_fingerprint, tested)] if tested else []
     run.log_inputs(inputs)
 
 

@@ -19,7 +19,7 @@ _PAIRS_ALWAYS_ALLOWED, _PAIRS_FOR_EACH = 5_000_000, 100
 
 
 @dataclass(frozen=True)
-class Circles:
+class SamePerson:
     """Equal codes for enrolments of one person whose days can be compared."""
 
     codes: Ints
@@ -32,33 +32,33 @@ class Circles:
         persons = person_codes(roster.frame[person])
         if recipe.on_calendar:
             return cls(persons)
-        if roster.terms is None:
+        if roster.periods is None:
             return None
         # Day 5 of next term is the future, so without a calendar only the same term compares.
-        terms = roster.terms.codes
-        together = np.where(terms >= 0, persons * len(roster.terms.levels) + terms, -1 - np.arange(len(roster)))
+        terms = roster.periods.codes
+        together = np.where(terms >= 0, persons * len(roster.periods.levels) + terms, -1 - np.arange(len(roster)))
         return cls(np.unique(together, return_inverse=True)[1])
 
     def latest(self, days: Floats) -> Floats:
-        """For each enrolment, the latest of `days` in its circle."""
+        """For each enrolment, the latest of `days` of the same person."""
         latest = np.full(len(days), np.nan)
         np.fmax.at(latest, self.codes, days)
         return latest[self.codes]
 
     def others(self, position: Ints) -> tuple[Ints, Ints]:
-        """Pairs of an index into `position` and the position of another enrolment in its circle."""
+        """Pairs of an index into `position` and the position of another enrolment of the same person."""
         members, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
-        circle = self.codes[position]
-        _refuse_too_many(sizes[circle].sum(), len(position), sizes.max(initial=0))
-        row = np.repeat(np.arange(len(position), dtype=np.int32), sizes[circle])
-        other = members[_ranges((np.cumsum(sizes) - sizes)[circle], sizes[circle])]
+        person = self.codes[position]
+        _refuse_too_many(sizes[person].sum(), len(position), sizes.max(initial=0))
+        row = np.repeat(np.arange(len(position), dtype=np.int32), sizes[person])
+        other = members[_ranges((np.cumsum(sizes) - sizes)[person], sizes[person])]
         return row[other != position[row]], other[other != position[row]]
 
 
 def elsewhere_at(
-    circles: Circles, roster: Roster, logs: Iterable[pl.DataFrame], rows: Rows, recipe: Recipe
+    same_person: SamePerson, roster: Roster, logs: Iterable[pl.DataFrame], rows: Rows, recipe: Recipe
 ) -> Elsewhere:
-    (row, other), days_seen = circles.others(rows.position), recipe.days_seen
+    (row, other), days_seen = same_person.others(rows.position), recipe.days_seen
     if not len(row):
         nothing, zeros = np.zeros(0, np.int32), np.zeros(len(rows), np.int64)
         return Elsewhere(zeros, zeros, Events(nothing, nothing, count=np.zeros(0, np.float32)))
@@ -73,7 +73,7 @@ def elsewhere_at(
     joined, begun = roster.joined[other], _has_begun(roster, recipe, other, rows.position[row], cutoff)
     exists = ~(joined > cutoff) & ((stop > first) | (begun & ~np.isnan(joined)))
     lengths = (stop - start) * exists
-    _refuse_too_many(lengths.sum(), daily.height + len(rows), np.bincount(circles.codes).max())
+    _refuse_too_many(lengths.sum(), daily.height + len(rows), np.bincount(same_person.codes).max())
     index, event_row = _ranges(start, lengths), np.repeat(row, lengths)
     return Elsewhere(
         enrolments=np.bincount(row[exists], minlength=len(rows)),
@@ -95,7 +95,7 @@ def _has_begun(roster: Roster, recipe: Recipe, other: Ints, own: Ints, cutoff: I
     """Without start dates, only an enrolment in the row's own term is known to have begun."""
     if recipe.people.starts_at:
         return roster.start[other] <= cutoff
-    return roster.terms.codes[other] == roster.terms.codes[own] if roster.terms else np.zeros(len(other), bool)
+    return roster.periods.codes[other] == roster.periods.codes[own] if roster.periods else np.zeros(len(other), bool)
 
 
 def _daily_counts(logs: Iterable[pl.DataFrame], wanted: Ints, people: int) -> pl.DataFrame:

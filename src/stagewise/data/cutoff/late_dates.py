@@ -17,7 +17,7 @@ def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
         return False
     if not recipe.on_calendar or (first := timeline.cutoffs()[0]) is None:
         return True  # nothing shows on which side of the cutoff it lies
-    cutoff = Clock(recipe).days(timeline.snapshots(first)[0], timeline.roster.start)
+    cutoff = Clock(recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))
 
 

@@ -24,7 +24,7 @@ def schedule_at(source: EventLog, entries: pl.DataFrame, rows: Rows) -> Schedule
     if source.work_set is None:
         work = entries.join(members, on=POSITION).filter(pl.col(DAY) <= pl.col(_CUTOFF))
     else:
-        work = _planned(source, source.work_set, members.unique(_COHORT, keep="last", maintain_order=True))
+        work = _of_each_cohort(source, source.work_set, members.unique(_COHORT, keep="last", maintain_order=True))
     due = (
         work.select(
             _COHORT,
@@ -46,15 +46,15 @@ def schedule_at(source: EventLog, entries: pl.DataFrame, rows: Rows) -> Schedule
     )
 
 
-def _planned(source: EventLog, plan: pl.DataFrame, one_of_each: pl.DataFrame) -> pl.DataFrame:
-    """The plan's work for each cohort, matched on those cohort columns that the plan has."""
+def _of_each_cohort(source: EventLog, work_set: pl.DataFrame, one_of_each: pl.DataFrame) -> pl.DataFrame:
+    """The work that was set for each cohort, matched on those cohort columns that its table has."""
     log, roster, position = source.log, source.roster, one_of_each[POSITION]
-    shared = [name for name in source.clock.recipe.cohort_columns if name in plan.columns]
-    left, right = ([loosely(name, table.schema[name]) for name in shared] for table in (roster.frame, plan))
+    shared = [name for name in source.clock.recipe.cohort_columns if name in work_set.columns]
+    left, right = ([loosely(name, table.schema[name]) for name in shared] for table in (roster.frame, work_set))
     cohorts = roster.frame[position].select(*left, roster.start_column[position], *one_of_each)
-    listed = plan.with_columns(right)
+    listed = work_set.with_columns(right)
     work = cohorts.join(listed, on=shared) if shared else cohorts.join(listed, how="cross")
-    work = work.with_columns(source.clock.time(plan, str(log.due)).day.alias(DUE))
-    if log.weight and log.weight in plan.columns:
+    work = work.with_columns(source.clock.time(work_set, str(log.due)).day.alias(DUE))
+    if log.weight and log.weight in work_set.columns:
         work = work.with_columns(pl.col(log.weight).cast(pl.Float64).alias(WEIGHT))
     return work

@@ -61,9 +61,9 @@ class Timeline:
 
     def training_days(self, cutoff: int | datetime.date) -> dict[str, Floats]:
         """For each period that gives this cutoff's stack labelled rows, everyone's last day seen."""
-        return {str(each): Clock(self.recipe).days(each, self.roster.start) for each in self.snapshots(cutoff)}
+        return {str(each): Clock(self.recipe).days(each, self.roster.start) for each in self.period_ends(cutoff)}
 
-    def snapshots(self, cutoff: int | datetime.date) -> list[int | datetime.date]:
+    def period_ends(self, cutoff: int | datetime.date) -> list[int | datetime.date]:
         """The days that give labelled rows to the stack of this cutoff, earliest first."""
         recipe, window = self.recipe, self.recipe.window
         if not (recipe.dated and isinstance(cutoff, datetime.date)):

@@ -9,7 +9,7 @@ import polars as pl
 from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.codes import take
 from stagewise.data.cutoff.coverage import cut_short, without_work
-from stagewise.data.cutoff.elsewhere import Circles, elsewhere_at
+from stagewise.data.cutoff.elsewhere import SamePerson, elsewhere_at
 from stagewise.data.cutoff.events import events_at
 from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import schedule_at
@@ -33,9 +33,9 @@ class View:
     ) -> None:
         """`read` holds each log's entries as far as a later day, to save reading them again."""
         self.recipe, self.roster, self.logs = recipe, roster, logs = timeline.recipe, timeline.roster, timeline.logs
-        self.circles = Circles.of(roster, recipe)
+        self.same_person = SamePerson.of(roster, recipe)
         horizon = np.fmax.reduce([np.where(self._away(each), np.nan, each) for each in days])
-        horizon = np.fmax(horizon + ahead, self.circles.latest(horizon)) if self.circles else horizon + ahead
+        horizon = np.fmax(horizon + ahead, self.same_person.latest(horizon)) if self.same_person else horizon + ahead
         is_early = pl.col(DAY) <= pl.lit(whole_days(horizon)).gather(pl.col(POSITION))
         self.entries = {name: read[name].filter(is_early) if read else log.read(horizon) for name, log in logs.items()}
 
@@ -99,7 +99,9 @@ class View:
             tenure=tenure,
             weekday=(rows.day + 3) % 7 if recipe.on_calendar else None,  # 1970 began on a Thursday
             logs=logs,
-            elsewhere=elsewhere_at(self.circles, roster, self.entries.values(), rows, recipe) if self.circles else None,
+            elsewhere=elsewhere_at(self.same_person, roster, self.entries.values(), rows, recipe)
+            if self.same_person
+            else None,
             last_day=last_day,
         )
 
@@ -131,7 +133,7 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         labels=rows.labels,
         persons=person_codes(columns[person]) if person in columns else None,
         cohorts=roster.cohorts and take(roster.cohorts, position),
-        periods=roster.terms and take(roster.terms, position),
+        periods=roster.periods and take(roster.periods, position),
         audit=pl.DataFrame(audit) if audit else None,
         show=pl.DataFrame(show) if show else None,
         position=position,

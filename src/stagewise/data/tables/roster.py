@@ -12,7 +12,7 @@ from stagewise.data.columns.names import require
 from stagewise.data.dataset import Coded
 from stagewise.data.schema.model import Schema
 from stagewise.data.tables.clock import START, Clock
-from stagewise.data.tables.terms import in_order
+from stagewise.data.tables.periods import in_order
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
 
@@ -23,7 +23,7 @@ class Roster:
 
     frame: pl.DataFrame
     cohorts: Coded | None
-    terms: Coded | None
+    periods: Coded | None
     start: Floats  # 0 where the recipe names none
     joined: Floats
     left: Floats

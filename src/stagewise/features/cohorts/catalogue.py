@@ -12,11 +12,11 @@ from scipy.sparse import csc_array
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Schedule
 from stagewise.features.cohorts.membership import NO_COHORT, Cohorts
-from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.axes import LogAxes, places, positions, positions_by_name
 from stagewise.features.logs.feature import Feature, ratio
 from stagewise.features.logs.groups import MIN_PEERS, Groups
 from stagewise.features.logs.items import Visits, breadth_topic, pace_topic
-from stagewise.features.logs.layout import Layout, places, positions, positions_by_name
+from stagewise.features.logs.summary import LogSummary
 from stagewise.storage import stored
 
 
@@ -33,9 +33,9 @@ class Catalogue:
     weight: Floats  # zero unless the item was due
 
     @classmethod
-    def fit(cls, digest: Digest, cohorts: Cohorts, index: Ints) -> Self:
-        levels, schedule = digest.item_names, digest.events.schedule or Schedule([], [], np.zeros(0))
-        used_cohort, used_item, users, first_sum = _uses(digest, cohorts, index)
+    def fit(cls, summary: LogSummary, cohorts: Cohorts, index: Ints) -> Self:
+        levels, schedule = summary.item_names, summary.events.schedule or Schedule([], [], np.zeros(0))
+        used_cohort, used_item, users, first_sum = _uses(summary, cohorts, index)
         # Where there are no cohorts, all work is everyone's.
         elsewhere = 0 if cohorts.names == [NO_COHORT] else cohorts.pooled
         due_cohort = positions_by_name(schedule.cohort, cohorts.place, elsewhere)[:-1]
@@ -79,9 +79,9 @@ class Catalogue:
         """The sum of a value over each cohort's entries."""
         return Groups(self.keys // self.stride, int(self.keys[-1]) // self.stride + 1).sum(values)
 
-    def compare(self, layout: Layout, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
+    def compare(self, axes: LogAxes, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
         """`entry` places each of the visits in this catalogue."""
-        name, (labels, weights, totals) = layout.name, self._yardsticks
+        name, (labels, weights, totals) = axes.name, self._yardsticks
         breadth, pace = (topic(name)._replace(needs_cohort=True) for topic in (breadth_topic, pace_topic))
 
         def summed(amounts: Floats | Ints | Mask, per_entry: Floats | Mask) -> Floats:
@@ -92,9 +92,9 @@ class Catalogue:
         shared, cohort_first = summed(ones, np.column_stack([is_shared, np.nan_to_num(self.first)])).T
         lead = ratio(summed(visits.first, is_shared) - cohort_first, shared)
         yield pace.ranked(f"{name}: days ahead of the cohort", lead)
-        for label, covered in zip(labels if layout.in_full else labels[:1], ratio(seen, totals).T, strict=False):
+        for label, covered in zip(labels if axes.in_full else labels[:1], ratio(seen, totals).T, strict=False):
             yield breadth.ranked(f"{name}: coverage of {label}", covered)
-        if not layout.in_full:
+        if not axes.in_full:
             return
         for label, chosen in [
             ("in the last 7 days", visits.last < 7),
@@ -121,14 +121,14 @@ class Catalogue:
         return list(weights), np.column_stack(list(weights.values())).astype(np.float64), totals
 
 
-def _uses(digest: Digest, cohorts: Cohorts, index: Ints) -> tuple[Ints, Ints, Floats, Floats]:
+def _uses(summary: LogSummary, cohorts: Cohorts, index: Ints) -> tuple[Ints, Ints, Floats, Floats]:
     """Each cohort and item with several users: their number, and the sum of the ages of their first use."""
-    rows, items = len(index), len(digest.item_names)
+    rows, items = len(index), len(summary.item_names)
     members = csc_array((np.ones(rows), index, np.arange(rows + 1)), shape=(cohorts.pooled + 1, rows))[:-1]
     # As the two parts of a complex number, both sums come from one product.
     blocks = (
         members[:, visits.rows].tocsr() @ visits.table(1 + 1j * visits.first, visits.item, items)
-        for visits in digest.visits
+        for visits in summary.visits
     )
     sums = reduce(operator.add, blocks).tocoo()
     kept = sums.data.real >= MIN_PEERS

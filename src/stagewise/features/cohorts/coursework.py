@@ -6,21 +6,21 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.cohorts.catalogue import Catalogue
-from stagewise.features.logs.digest import Digest
+from stagewise.features.logs.axes import LogAxes
 from stagewise.features.logs.feature import GRADEBOOK, Feature, Topic, ratio
 from stagewise.features.logs.gradebook import latest_of
 from stagewise.features.logs.groups import Groups
 from stagewise.features.logs.items import Visits
-from stagewise.features.logs.layout import Layout
+from stagewise.features.logs.summary import LogSummary
 
 
-def ranks_within_items(digest: Digest, column: str, rank: Floats, absent: Floats | None) -> Iterator[Feature]:
+def ranks_within_items(summary: LogSummary, column: str, rank: Floats, absent: Floats | None) -> Iterator[Feature]:
     """`rank` is each entry's among the cohort's values for its item, and `absent` each row's missing work."""
-    what, by_row = f"{column} in {digest.layout.name}", Groups(digest.events.row, digest.rows)
+    what, by_row = f"{column} in {summary.axes.name}", Groups(summary.events.row, summary.rows)
     topic = Topic(what, GRADEBOOK, needs_cohort=True)
     yield topic.plain(f"mean rank of {what}, item by item", by_row.mean(rank))
     yield topic.plain(f"lowest rank of {what}, item by item", by_row.min(rank))
-    yield topic.plain(f"rank of the latest {what} within its item", latest_of(by_row, rank, digest.events.age))
+    yield topic.plain(f"rank of the latest {what} within its item", latest_of(by_row, rank, summary.events.age))
     if absent is None:
         return
     # Having no mark is bad where work was due and means nothing where none was. These two tell the cases apart,
@@ -31,9 +31,9 @@ def ranks_within_items(digest: Digest, column: str, rank: Floats, absent: Floats
     yield topic.plain(f"lowest rank of {what}, with missing work as the lowest", worst)
 
 
-def missing(catalogue: Catalogue, layout: Layout, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
+def missing(catalogue: Catalogue, axes: LogAxes, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
     """Work that was due and is not in the log, its count first. `entry` places the visits in the catalogue."""
-    name = layout.name
+    name = axes.name
     topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=True)
     handed_in = visits.table(np.ones(len(entry)), entry, len(catalogue.keys))
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Coded, Dataset
 from stagewise.data.threads import in_threads
+from stagewise.features.logs.axes import folded_places, positions_by_name
 from stagewise.features.logs.groups import MIN_PEERS, Groups
-from stagewise.features.logs.layout import folded_places, positions_by_name
 from stagewise.storage import stored
 
 NO_COHORT = ""

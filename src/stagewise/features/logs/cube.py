@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.dataset import Events
+from stagewise.features.logs.axes import LogAxes, folded_places, positions_by_name
 from stagewise.features.logs.groups import Groups
-from stagewise.features.logs.layout import Layout, folded_places, positions_by_name
 
 CELLS_PER_BLOCK = 1 << 20
 
@@ -19,7 +19,7 @@ CELLS_PER_BLOCK = 1 << 20
 class Cube:
     """The events of some consecutive rows. Day 0 is the cutoff day, and higher days lie further back."""
 
-    layout: Layout
+    axes: LogAxes
     events: Events  # of all rows
     chosen: Ints | slice  # the events of these rows
     rows: slice
@@ -34,7 +34,7 @@ class Cube:
 
     @cached_property
     def day(self) -> Ints:
-        return np.minimum(self.own(self.events.age).astype(np.intp), self.layout.days - 1)
+        return np.minimum(self.own(self.events.age).astype(np.intp), self.axes.days - 1)
 
     @cached_property
     def count(self) -> Floats | None:
@@ -44,8 +44,8 @@ class Cube:
     @cached_property
     def cells(self) -> Floats:
         """Days by event types by rows. The last type holds all that have no place of their own."""
-        days, types = self.layout.days, len(self.layout.types) + 1
-        kind = self.kind(next(iter(self.layout.kinds))) if self.layout.kinds else 0
+        days, types = self.axes.days, len(self.axes.types) + 1
+        kind = self.kind(next(iter(self.axes.kinds))) if self.axes.kinds else 0
         return self.tally(self.day * types + kind, days * types).reshape(days, types, len(self))
 
     @cached_property
@@ -80,16 +80,16 @@ class Cube:
         return sums.astype(np.float64, copy=False).reshape(slots, rows)
 
 
-def cubes(layout: Layout, events: Events, rows: int) -> Iterator[Cube]:
+def cubes(axes: LogAxes, events: Events, rows: int) -> Iterator[Cube]:
     """Cubes that cover the rows in order. There is always at least one."""
-    size = max(CELLS_PER_BLOCK // (layout.days * (len(layout.types) + 1)), 1)
+    size = max(CELLS_PER_BLOCK // (axes.days * (len(axes.types) + 1)), 1)
     type_of_code = {
         column: positions_by_name(events.kinds[column].levels, folded_places(levels), otherwise=len(levels))
-        for column, levels in layout.kinds.items()
+        for column, levels in axes.kinds.items()
     }
     starts = range(0, max(rows, 1), size)
     for start, chosen in zip(starts, _events_by_block(events.row, starts), strict=True):
-        yield Cube(layout, events, chosen, slice(start, min(start + size, rows)), type_of_code)
+        yield Cube(axes, events, chosen, slice(start, min(start + size, rows)), type_of_code)
 
 
 def _events_by_block(row: Ints, starts: range) -> Iterator[Ints | slice]:

@@ -29,7 +29,7 @@ class Visits:
     @classmethod
     def of(cls, cube: Cube, items: Coded) -> Self:
         code = cube.own(items.codes)
-        day_bits, item_bits = cube.layout.days.bit_length(), len(items.levels).bit_length()
+        day_bits, item_bits = cube.axes.days.bit_length(), len(items.levels).bit_length()
         # One sort of packed keys is several times faster than sorting by three columns.
         keys = (((cube.by_row.index << item_bits) | code) << day_bits) | cube.day  # negative for a blank item
         keys = keys[keys >= 0].astype(np.min_scalar_type(len(cube) << (item_bits + day_bits) | 1 << 16))
@@ -73,7 +73,7 @@ def pace_topic(log: str) -> Topic:
 
 
 def breadth(cube: Cube, visits: Visits) -> Iterator[Feature]:
-    name, distinct = cube.layout.name, visits.distinct
+    name, distinct = cube.axes.name, visits.distinct
     topic = breadth_topic(name)
     yield topic.ranked(f"distinct items in {name}", distinct)
     yield topic.ranked(f"distinct items in {name}, last 7 days", visits.count(visits.last < 7))
@@ -86,14 +86,14 @@ def breadth(cube: Cube, visits: Visits) -> Iterator[Feature]:
 
 
 def parents(cube: Cube, parent: Coded) -> Iterator[Feature]:
-    name, visits = cube.layout.name, Visits.of(cube, parent)
+    name, visits = cube.axes.name, Visits.of(cube, parent)
     topic = breadth_topic(name)
     yield topic.ranked(f"distinct sections in {name}", visits.distinct)
     yield topic.plain(f"distinct sections in {name}, last 7 days", visits.count(visits.last < 7))
 
 
 def delays(cube: Cube, release_age: Floats) -> Iterator[Feature]:
-    name, topic = cube.layout.name, pace_topic(cube.layout.name)
+    name, topic = cube.axes.name, pace_topic(cube.axes.name)
     release_age = cube.own(release_age)
     # A release that lies after the cutoff has not happened yet.
     release_age = np.where(release_age >= 0, release_age, np.nan)

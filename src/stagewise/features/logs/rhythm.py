@@ -17,19 +17,19 @@ WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturd
 
 
 def recency(cube: Cube) -> Iterator[Feature]:
-    name = cube.layout.name
+    name = cube.axes.name
     topic = Topic(f"time since {name}", "rhythm")
     yield topic.ranked(f"days since the last {name}", days_since_last(cube.active))
     yield topic.ranked(f"days since the first {name}", _days_since_first(cube.active))
 
 
 def regularity(cube: Cube) -> Iterator[Feature]:
-    name, active = cube.layout.name, cube.active
+    name, active = cube.axes.name, cube.active
     topic = Topic(f"regularity of {name}", "rhythm")
     active_days, last, first = active.sum(axis=0), days_since_last(active), _days_since_first(active)
     span = np.where(active_days > 0, first - last, 0)
     yield topic.ranked(f"days with {name}", active_days)
-    for days in windows(cube.layout):
+    for days in windows(cube.axes):
         yield topic.ranked(f"days with {name}, last {days} days", active[:days].sum(axis=0))
     for half_life in (3, 10):
         yield topic.ranked(f"days with {name}, fading by half every {half_life} days", decayed(active, half_life))
@@ -47,7 +47,7 @@ def regularity(cube: Cube) -> Iterator[Feature]:
 
 
 def weekdays(cube: Cube, cutoff_weekday: Ints) -> Iterator[Feature]:
-    name = cube.layout.name
+    name = cube.axes.name
     topic = Topic(f"timing of {name}", "rhythm")
     by_days_back = np.array([cube.daily[back::7].sum(axis=0) for back in range(7)])
     days_back = (cutoff_weekday.astype(np.intp) - np.arange(7)[:, None]) % 7
@@ -58,7 +58,7 @@ def weekdays(cube: Cube, cutoff_weekday: Ints) -> Iterator[Feature]:
 
 
 def hours(cube: Cube, second: Ints) -> Iterator[Feature]:
-    name, parts = cube.layout.name, len(PARTS_OF_DAY)
+    name, parts = cube.axes.name, len(PARTS_OF_DAY)
     topic = Topic(f"timing of {name}", "rhythm")
     shares = ratio(cube.tally(second // (DAY // parts), parts), cube.total)
     for part, share in zip(PARTS_OF_DAY, shares, strict=True):
@@ -67,9 +67,9 @@ def hours(cube: Cube, second: Ints) -> Iterator[Feature]:
 
 def sessions(cube: Cube, second: Ints) -> Iterator[Feature]:
     """A session ends after half an hour without an event, and lasts from its first event to its last."""
-    name = cube.layout.name
+    name = cube.axes.name
     topic = Topic(f"sessions of {name}", "rhythm")
-    stride = (cube.layout.days + 1) * DAY  # the spare day keeps a session from running into the next row
+    stride = (cube.axes.days + 1) * DAY  # the spare day keeps a session from running into the next row
     clock = np.sort(cube.by_row.index * stride + cube.day * DAY + (DAY - 1 - second))
     is_latest = np.diff(clock, prepend=-DAY) > SESSION_BREAK
     latest, earliest = clock[is_latest], clock[np.roll(is_latest, -1)]

@@ -20,7 +20,7 @@ import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from stagewise.stacking.fitting import Problem, load_library
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.preset import ModelSpec
 from stagewise.stacking.workers.base import Result, Workers
 
 _ONE_THREAD = dict.fromkeys(

@@ -10,11 +10,11 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.dataset import Coded
 from stagewise.data.threads import in_threads
 from stagewise.errors import StagewiseError
+from stagewise.features.cohorts.log_statistics import LogStatistics
 from stagewise.features.cohorts.membership import Cohorts, earliest_rows
-from stagewise.features.cohorts.norms import Norms
 from stagewise.features.cohorts.standing import Standing, labels_from, making
-from stagewise.features.logs.digest import Digest, filed
 from stagewise.features.logs.feature import Feature, Form, Topic, describe, row_blocks, stack
+from stagewise.features.logs.summary import LogSummary, filed
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
 
@@ -25,16 +25,16 @@ class Measured:
 
     cohorts: Coded
     attributes: Matrix
-    logs: list[Digest]
+    logs: list[LogSummary]
     personal: list[Feature]
     has_cohorts: bool
 
 
 @stored("reference")
 @dataclass(frozen=True)
-class Reference:
+class CohortStatistics:
     cohorts: Cohorts
-    norms: list[Norms]  # one for each log
+    of_logs: list[LogStatistics]  # one for each log
     standing: Standing
     typical: Floats  # cohorts by columns
 
@@ -44,17 +44,17 @@ class Reference:
         cohorts = Cohorts.of(measured.cohorts, counted)
         index = cohorts.index(measured.cohorts)
         peers = np.where(counted, index, cohorts.pooled)
-        norms = [Norms.fit(digest, cohorts, peers) for digest in measured.logs]
-        features = _gather(measured, cohorts, norms, index)
+        of_logs = [LogStatistics.fit(summary, cohorts, peers) for summary in measured.logs]
+        features = _gather(measured, cohorts, of_logs, index)
         standing = Standing.fit(features, cohorts, peers)
         features = list(standing.compare(features, index))
         values, columns = _assemble(measured.attributes, features), describe(features, measured.attributes.columns)
         typical = _typical(measured.attributes, features, cohorts, index)
-        return cls(cohorts, norms, standing, typical), Matrix(values, columns)
+        return cls(cohorts, of_logs, standing, typical), Matrix(values, columns)
 
     def compare(self, measured: Measured, index: Ints, columns: Sequence[Column]) -> Floats:
         trained = [column.label for column in columns[len(measured.attributes.columns) :]]
-        features = making(set(trained), _gather(measured, self.cohorts, self.norms, index))
+        features = making(set(trained), _gather(measured, self.cohorts, self.of_logs, index))
         if labels_from(features) != trained:
             raise StagewiseError(
                 "This model's features cannot be made. That is a fault in Stagewise: please report it."
@@ -69,10 +69,10 @@ class Reference:
         return values
 
 
-def _gather(measured: Measured, cohorts: Cohorts, norms: list[Norms], index: Ints) -> list[Feature]:
+def _gather(measured: Measured, cohorts: Cohorts, of_logs: list[LogStatistics], index: Ints) -> list[Feature]:
     features = []
-    for digest, its_norms in zip(measured.logs, norms, strict=True):
-        features += digest.features + filed(its_norms.compare(digest, index), digest.layout)
+    for summary, of_log in zip(measured.logs, of_logs, strict=True):
+        features += summary.features + filed(of_log.compare(summary, index), summary.axes)
     if not features:
         return []
     features += measured.personal

@@ -4,7 +4,7 @@ import pytest
 from stagewise import storage
 from stagewise.features.engineered import Engineered
 from stagewise.features.matrix import Column, Matrix
-from stagewise.features.series import Series
+from stagewise.features.numbered_columns import NumberedColumns
 
 
 def table(names, values, feature_set="attributes"):
@@ -15,7 +15,7 @@ def test_summaries_pass_over_blanks_and_other_columns():
     rows = table(
         ["m1 bill", "age", "m2 bill", "m3 bill"], [[0, 9, 3, 6], [4, 9, np.nan, 2], [np.nan, 9, *[np.nan] * 2]]
     )
-    series = Series.among(rows.columns)
+    series = NumberedColumns.among(rows.columns)
     expected = {
         "mean of m# bill": [3, 3, np.nan],
         "trend of m# bill": [6, -2, np.nan],
@@ -30,18 +30,20 @@ def test_summaries_pass_over_blanks_and_other_columns():
 
 def test_a_trend_follows_the_numbers_in_the_names_and_not_the_order_of_the_columns():
     shuffled, ordered = table(["w10", "w1", "w2"], [[9, 1, 2]]), table(["w1", "w2", "w10"], [[1, 2, 9]])
-    np.testing.assert_array_equal(Series.among(shuffled.columns)(shuffled), Series.among(ordered.columns)(ordered))
+    np.testing.assert_array_equal(
+        NumberedColumns.among(shuffled.columns)(shuffled), NumberedColumns.among(ordered.columns)(ordered)
+    )
 
 
 def test_names_with_two_numbers_keep_the_files_order():
     rows = table(["q3_2023", "q4_2023", "q1_2024"], [[1, 2, 3]])
-    assert Series.among(rows.columns).members["q#_#"].tolist() == [0, 1, 2]
+    assert NumberedColumns.among(rows.columns).members["q#_#"].tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize(("length", "feature_set"), [(2, "attributes"), (500, "attributes"), (6, "counts")])
 def test_a_pair_nameless_columns_and_features_from_logs_are_no_series(length, feature_set):
     rows = table([f"x{n}" for n in range(length)], np.ones((1, length)), feature_set)
-    assert Series.among(rows.columns)(rows).shape == (0, 1)
+    assert NumberedColumns.among(rows.columns)(rows).shape == (0, 1)
 
 
 def test_a_summary_that_decides_the_label_leads_the_engineered_columns_and_scores_one_row_alike():

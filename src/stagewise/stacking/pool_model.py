@@ -1,4 +1,4 @@
-"""A model before it is fitted (a trial) and after (a candidate for the stack)."""
+"""A model before it is fitted (a trial) and after (a pool model)."""
 
 import functools
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ from stagewise.arrays import Floats
 from stagewise.hashing import fingerprint
 from stagewise.learners.catalog import learner_class
 from stagewise.stacking.inputs import PREPARATION_VERSION
-from stagewise.stacking.plan import ModelSpec
+from stagewise.stacking.preset import ModelSpec
 from stagewise.storage import stored
 from stagewise.version import library_versions
 
 
 @stored("card")
 @dataclass(frozen=True)
-class Card:
+class ModelRecord:
     """What the pool says of a fitted model."""
 
     id: str
@@ -40,8 +40,8 @@ class Card:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    card: Card
+class PoolModel:
+    record: ModelRecord
     risk: Floats  # out of fold on its stage's rows, and predicted ahead on all others
 
 
@@ -51,13 +51,13 @@ class Trial:
     stage: int
     seeds: tuple[int, ...]
     refit: bool
-    inputs: tuple[Candidate, ...] = ()
+    inputs: tuple[PoolModel, ...] = ()
 
     @functools.cached_property
     def id(self) -> str:
         """Equal for trials that give the same model under one pool key."""
         document = self.spec.model_dump(exclude={"name", "inputs"}) | {"settings": self.spec.learner.model_dump()}
-        inputs = [each.card.id for each in self.inputs]
+        inputs = [each.record.id for each in self.inputs]
         return fingerprint(document, self.stage, self.seeds, self.refit, inputs, fitting_code(document))
 
 

@@ -22,14 +22,14 @@ from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
-from stagewise.stacking.plan import Plan
+from stagewise.stacking.preset import Preset
 from stagewise.stacking.split import Split, make_split
 from stagewise.storage import stored
 
 
 @stored("basis")
 @dataclass(frozen=True)
-class Basis:
+class TrainingSetup:
     data_fingerprint: str  # of the rows, their labels and every feature value
     recipe: dict[str, Any]  # with its defaults, which a later release may change
     definition: dict[str, Any]  # what of the recipe bears on a fit; without defaults, so that a new key keeps the pool
@@ -65,28 +65,33 @@ class Basis:
             split.first_half,
         )
 
-    def under(self, plan: Plan) -> "Basis":
-        """The same rows and features, split and limited as another plan says."""
-        return replace(self, split=_split(self.labels, self.persons, plan), without=tuple(sorted(plan.without)))
+    def under(self, preset: Preset) -> "TrainingSetup":
+        """The same rows and features, split and limited as another preset says."""
+        return replace(self, split=_split(self.labels, self.persons, preset), without=tuple(sorted(preset.without)))
 
 
 def prepare(
-    export: Export, plan: Plan, cutoff: Cutoff, training: Dataset, test: Dataset | None, unlabelled: Sequence[Dataset]
-) -> tuple[Basis, Problem]:
+    export: Export,
+    preset: Preset,
+    cutoff: Cutoff,
+    training: Dataset,
+    test: Dataset | None,
+    unlabelled: Sequence[Dataset],
+) -> tuple[TrainingSetup, Problem]:
     """Fit everything that needs no model. Test rows follow the training rows, and teach nothing."""
     assert training.labels is not None
     recipe = export.recipe
     featurizer, features = Featurizer.fit(training)
     keys, labels = training.keys, training.labels
     persons = np.arange(len(training)) if training.persons is None else training.persons
-    split = _split(labels, persons, plan)
+    split = _split(labels, persons, preset)
     explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
     training_rows = TrainingRows.fit(features)
 
     autoencoders: tuple[Autoencoder, ...] = ()
-    if plan.autoencoders:
+    if preset.autoencoders:
         examples = functools.reduce(Matrix.above, map(featurizer.transform, unlabelled), features)
-        autoencoders = tuple(Autoencoder.fit(examples, settings, plan.split_seed) for settings in plan.autoencoders)
+        autoencoders = tuple(Autoencoder.fit(examples, settings, preset.split_seed) for settings in preset.autoencoders)
     if test is not None:
         assert test.labels is not None
         if seen := training_rows.among(test_features := featurizer.transform(test)).sum():
@@ -99,7 +104,7 @@ def prepare(
     keys.write_parquet(keys_parquet := io.BytesIO())
     columns = [(column.name, column.levels) for column in features.columns]
     items = () if features.items is None else (features.items.indptr, features.items.indices, features.items.data)
-    basis = Basis(
+    setup = TrainingSetup(
         data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items),
         recipe=recipe.model_dump(mode="json", by_alias=True),
         definition=recipe.model_dump(
@@ -107,8 +112,8 @@ def prepare(
         ),
         schema=export.schema.model_dump(mode="json"),
         cutoff=cutoff,
-        without=tuple(sorted(plan.without)),
-        recall=plan.flag.recall,
+        without=tuple(sorted(preset.without)),
+        recall=preset.flag.recall,
         keys_parquet=keys_parquet.getvalue(),
         labels=labels,
         persons=persons,
@@ -119,8 +124,8 @@ def prepare(
         profile=profile,
         training_rows=training_rows,
     )
-    return basis, Problem(features, labels, persons)
+    return setup, Problem(features, labels, persons)
 
 
-def _split(labels: Ints, persons: Ints, plan: Plan) -> Split:
-    return make_split(labels, persons, plan.folds, plan.split_seed, plan.protocol)
+def _split(labels: Ints, persons: Ints, preset: Preset) -> Split:
+    return make_split(labels, persons, preset.folds, preset.split_seed, preset.protocol)

@@ -18,7 +18,7 @@ MAX_SERIES = 12
 
 @stored("series")
 @dataclass(frozen=True)
-class Series:
+class NumberedColumns:
     members: dict[str, Ints]  # by their common name, such as "bill_#"
 
     @classmethod

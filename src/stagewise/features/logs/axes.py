@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 @stored("log_layout")
 @dataclass(frozen=True)
-class Layout:
+class LogAxes:
     name: str
     days: int  # older events count as if they fell on the oldest of these
     kinds: dict[str, list[str]]  # by column, the levels that get features of their own, commonest first
@@ -48,7 +48,7 @@ class Layout:
                 f"Of the log {name!r}, only the first {len(limits)} event columns and the first "
                 f"{MAX_VALUE_COLUMNS} value columns become features."
             )
-        layout = cls(
+        axes = cls(
             name,
             days=min(int(events.age.max(initial=0)) + 1, MAX_DAYS),
             kinds={
@@ -59,7 +59,7 @@ class Layout:
             fields=[each for each in _OPTIONAL if getattr(events, each) is not None],
             in_full=True,
         )
-        return replace(layout, in_full=is_busiest or not layout.is_graded)
+        return replace(axes, in_full=is_busiest or not axes.is_graded)
 
     @property
     def is_graded(self) -> bool:

@@ -11,17 +11,17 @@ from stagewise.arrays import Ints, Mask
 from stagewise.data.dataset import Events
 from stagewise.data.threads import in_threads
 from stagewise.features.logs import counts, items, rhythm
+from stagewise.features.logs.axes import LogAxes
 from stagewise.features.logs.cube import Cube, cubes
 from stagewise.features.logs.feature import GRADEBOOK, Feature, joined
 from stagewise.features.logs.items import Visits
-from stagewise.features.logs.layout import Layout
 
 COMPARED_DAYS = 56
 
 
 @dataclass(frozen=True)
-class Digest:
-    layout: Layout
+class LogSummary:
+    axes: LogAxes
     events: Events
     features: list[Feature]
     active: Mask  # the latest days by rows
@@ -29,10 +29,10 @@ class Digest:
     visits: list[Visits]  # block by block; none for a log without items
 
     @classmethod
-    def of(cls, layout: Layout, events: Events | None, rows: int, weekday: Ints | None) -> Self:
-        events = layout.conform(events)
-        blocks, digest = cubes(layout, events, rows), partial(cls._of_block, weekday=weekday)
-        return cls._join(in_threads(digest, blocks, len(events.row)))
+    def of(cls, axes: LogAxes, events: Events | None, rows: int, weekday: Ints | None) -> Self:
+        events = axes.conform(events)
+        blocks, summary = cubes(axes, events, rows), partial(cls._of_block, weekday=weekday)
+        return cls._join(in_threads(summary, blocks, len(events.row)))
 
     @property
     def rows(self) -> int:
@@ -44,16 +44,16 @@ class Digest:
 
     @classmethod
     def _of_block(cls, cube: Cube, weekday: Ints | None) -> Self:
-        layout, events = cube.layout, cube.events
+        axes, events = cube.axes, cube.events
         visits = None if events.item is None else Visits.of(cube, events.item)
-        features = _in_full(cube, visits, weekday) if layout.in_full else _in_brief(cube)
+        features = _in_full(cube, visits, weekday) if axes.in_full else _in_brief(cube)
         active = cube.active[:COMPARED_DAYS]
-        return cls(layout, events, filed(features, layout), active, cube.by_type > 0, [visits] if visits else [])
+        return cls(axes, events, filed(features, axes), active, cube.by_type > 0, [visits] if visits else [])
 
     @classmethod
     def _join(cls, parts: list[Self]) -> Self:
         return cls(
-            parts[0].layout,
+            parts[0].axes,
             parts[0].events,
             joined(part.features for part in parts),
             active=np.hstack([part.active for part in parts]),
@@ -62,9 +62,9 @@ class Digest:
         )
 
 
-def filed(features: Iterable[Feature], layout: Layout) -> list[Feature]:
+def filed(features: Iterable[Feature], axes: LogAxes) -> list[Feature]:
     """All that comes from a log with marks belongs to the gradebook, so that leaving that out leaves no trace."""
-    return [each._replace(feature_set=GRADEBOOK) for each in features] if layout.is_graded else list(features)
+    return [each._replace(feature_set=GRADEBOOK) for each in features] if axes.is_graded else list(features)
 
 
 def _in_full(cube: Cube, visits: Visits | None, weekday: Ints | None) -> Iterator[Feature]:

@@ -1,4 +1,4 @@
-"""What to train. A preset is a plan, and a recipe or `--set` may override any key of it."""
+"""What to train. A recipe or `--set` may override any key of it."""
 
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
@@ -43,8 +43,8 @@ class ModelSpec(Section):
     def _check_settings(self) -> Self:
         for point in [{}, *({key: value} for key, values in self.grid.items() for value in values)]:
             learner_class(self.family).parse(self.settings | point)
-        if self.family == "greedy" and (self.extras or self.engineered or self.select):
-            raise ValueError("`greedy` weighs earlier models as they are: it takes no extras, `engineered` or `select`")
+        if self.learner.is_blender and (self.extras or self.engineered or self.select):
+            raise ValueError(f"`{self.family}` weighs earlier models as they are: no extras, `engineered` or `select`")
         return self
 
     @property
@@ -72,7 +72,7 @@ class Flag(Section):
     recall: float | None = Field(default=None, gt=0, le=1)
 
 
-class Plan(Section):
+class Preset(Section):
     budget: PositiveFloat | None = None  # seconds for the whole command
     workers: int | None = Field(None, ge=0)  # processes; by default one per core, and 0 fits in this process
     protocol: Literal["kfold", "abc"] = "kfold"
@@ -99,7 +99,7 @@ class Plan(Section):
             for spec in specs:
                 if names.count(spec.name) > 1:
                     raise ValueError(f"each model needs a `name` of its own, and {spec.name!r} names several")
-                if not earlier and (spec.family == "greedy" or spec.inputs or spec.extras):
+                if not earlier and (spec.learner.is_blender or spec.inputs or spec.extras):
                     raise ValueError(f"{spec.name} works on earlier models, so it belongs under `stages`")
                 if lacking := unmade.intersection(spec.features or ()):
                     raise ValueError(f"{spec.name} needs `autoencoders: [{{kind: {lacking.pop()}}}]`")
