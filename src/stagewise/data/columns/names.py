@@ -57,8 +57,10 @@ def respell(frame: Frame, names: Iterable[str]) -> Frame:
     return frame.rename(renames) if renames else frame
 
 
-def under_usual_names(frame: Frame, also_called: Mapping[str, Sequence[str | int]]) -> Frame:
-    """The frame with each lacking column found by another name, a pattern or its place.
+def under_usual_names(
+    frame: Frame, also_called: Mapping[str, Sequence[str | int]], kept: Collection[str] = ()
+) -> Frame:
+    """The frame with each lacking column found by another name, a pattern or its place. None of `kept` is taken.
 
     >>> under_usual_names(pl.DataFrame({"Hora": 1, "Quiz: Q1": 2}), {"Time": [1], "Q1": ["*: q1"]}).columns
     ['Time', 'Q1']
@@ -70,7 +72,7 @@ def under_usual_names(frame: Frame, also_called: Mapping[str, Sequence[str | int
             each
             for other in others
             for place, each in enumerate(present, start=1)
-            if each not in (*renames, *also_called)
+            if each not in (*renames, *also_called, *kept)
             and (place == other if isinstance(other, int) else fnmatchcase(name_key(each), name_key(other)))
         )
         if name not in present and (match := next(found, None)):

@@ -112,7 +112,7 @@ class Tables:
     def _named(self, cells: Cells, part: str, table: Table) -> Cells:
         frame = respell(cells.frame, [*self.recipe.mentioned_columns, *self.columns[part]])  # type: ignore[type-var]
         if not self.source.is_request:
-            frame = under_usual_names(frame, table.also_called)  # type: ignore[type-var]
+            frame = under_usual_names(frame, table.also_called, self.recipe.mentioned_columns)  # type: ignore[type-var]
             require(frame, table.rename, cells.source)
             frame = (
                 frame.drop(set(table.rename.values()) - set(table.rename), strict=False).rename(table.rename)
@@ -173,6 +173,8 @@ def describe(table: Table) -> str:
 def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool) -> pl.LazyFrame:
     """Add the lookup's columns to each row. Where both have a column, the frame's own is kept."""
     own = frame.collect_schema()
+    if join.columns and set(join.columns) <= set(own) and not check:
+        return frame
     lookup = respell(lookup, own)
     by = join.by or [name for name in lookup.collect_schema() if name in own and name not in join.columns]
     if not by:
