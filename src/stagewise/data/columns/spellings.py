@@ -31,9 +31,9 @@ MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. )"
-    rf"(?P<middle>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|[.,] )(?P<last>\d{{4}}|\d\d?)"
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
+    rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|\. |(?P<year_sign>[年년]) ?)"
+    rf"(?P<middle>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. ]|[.,] |[月월] ?)(?P<last>\d{{4}}|\d\d?)[日일]?"
+    r"(?:(?:T|\.?,? +)(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
     r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
 )
 _DURATION = r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d+):(?P<minutes>[0-5]?\d)(?::(?P<seconds>[0-5]?\d(?:\.\d+)?))?"
@@ -154,7 +154,7 @@ def moments_in_numbers(numbers: pl.Series, zone: str = "UTC") -> pl.Series:
 
 def _assemble(day_first: bool) -> pl.Expr:
     first, middle, last = pl.col("first"), pl.col("middle"), pl.col("last")
-    year_leads = first.str.contains(r"^\d{4}$")
+    year_leads = first.str.contains(r"^\d{4}$") | pl.col("year_sign").is_not_null()
     day_leads = middle.str.contains(r"^\D") | (first.str.contains(r"^\d") & day_first)
     year = pl.when(year_leads).then(first).otherwise(last).cast(pl.Int32, strict=False)
     year = pl.when(year >= 100).then(year).when(year >= 50).then(year + 1900).otherwise(year + 2000)
