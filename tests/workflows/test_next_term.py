@@ -24,7 +24,7 @@ def export_of(whole, name, terms, until=None):
             log, end = pd.read_csv(path), pd.Timestamp(courses.start.iloc[0]) + datetime.timedelta(until + 1)
             log[pd.to_datetime(log.Time, format="%d/%m/%y, %H:%M") < end].to_csv(path, index=False)
         elif until:
-            pd.read_csv(path).drop(columns="Course total").to_csv(path, index=False)
+            pd.read_csv(path).filter(regex="^(?!Course total)").to_csv(path, index=False)
     return folder
 
 
