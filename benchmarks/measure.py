@@ -78,10 +78,13 @@ def score_export(model: stagewise.Model, people: pd.DataFrame, folder: Path) -> 
 
 def measure(task: Path, options: list[str], predictions: Path | None) -> dict[str, object]:
     seconds, peak = timed([*STAGEWISE, "train", *training_arguments(task), "--name", NAME, *options])
-    if "next_term" in task.name:
-        subprocess.run([*STAGEWISE, "refresh", NAME, "--data", task / "test"], stdout=sys.stderr, check=True)
-    model, rows, from_files = stagewise.load(NAME), pd.read_csv(task / "test.csv"), {}
+    rows, from_files = pd.read_csv(task / "test.csv"), {}
     labels = rows.pop("label").to_numpy()
+    if "next_term" in task.name:
+        unrefreshed = score_export(stagewise.load(NAME), rows, task / "test")[0]
+        from_files["auc_without_refresh"] = round(auc_estimate(labels, unrefreshed).value, 5)
+        subprocess.run([*STAGEWISE, "refresh", NAME, "--data", task / "test"], stdout=sys.stderr, check=True)
+    model = stagewise.load(NAME)
     risk, all_rows, one_row = score_export(model, rows, task / "test") if has_logs(task) else score_table(model, rows)
     if has_logs(task):
         from_files["rows_per_s_from_files"] = round(len(rows) / seconds_for(lambda: model.predict(task / "test"), 3))

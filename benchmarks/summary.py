@@ -16,8 +16,8 @@ import pandas as pd
 from results import AUTOGLUON_PRESETS, read_results
 from tasks import COMPARED
 
-from stagewise.evaluation.metrics import auc
 from stagewise.report.charts import Axis, Chart, Series
+from stagewise.risks import auc
 
 TOLERANCE = 0.002  # a loss counts if it exceeds both this and two standard errors
 RESAMPLES = 300

@@ -15,7 +15,7 @@ LAYERS = [
     {"stacking", "evaluation"},
     {"learners", "features"},
     {"data", "recipe"},
-    {"config", "notation", "storage", "migrations", "hashing", "decoding", "odds"},
+    {"config", "notation", "storage", "migrations", "hashing", "decoding", "risks"},
     {"errors", "arrays", "version"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

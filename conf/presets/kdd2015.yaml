@@ -5,6 +5,7 @@ autoencoders:
   - {kind: bottleneck, width: 1000, code: 30}
   - {kind: deep_stack, width: 1000}
 
+new_cohorts: []
 models:
   # 26 gradient boosting
   - {name: boosting-01, family: lightgbm, features: &counts [attributes, counts, gradebook]}

@@ -6,6 +6,7 @@ blend: false
 # Left in: the attributes, the weekly ratios, the cohort's size and ranks within it, and the gradebook.
 without: [counts, rhythm, items, person]
 
+new_cohorts: []
 models:
   - &XB
     name: XB

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
+from stagewise.data.export import ExportOptions
 from stagewise.report.content import ModelResult
 from stagewise.stacking.scorer import Scorer
 from stagewise.workflows import external
@@ -21,6 +22,7 @@ from stagewise.workflows.settings import as_overrides, read_preset, read_recipe
 from stagewise.workflows.sources import Data
 
 Source: TypeAlias = str | Path | pd.DataFrame
+Day: TypeAlias = int | str | datetime.date
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,14 +35,17 @@ class Model:
         self,
         data: Source,
         *,
-        as_of: int | str | datetime.date | None = None,
+        as_of: Day | None = None,
         reasons: int = 0,
         top: int | str | None = None,
         per_cohort: bool = False,
+        accept: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons."""
-        options = predicting.ListOptions.parse(as_of, reasons, top, per_cohort)
-        return _to_pandas(predicting.predict(self.scorer, _data(data), options).table)
+        """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons. Findings are in its `attrs`."""
+        options, reading = predicting.ListOptions.parse(reasons, top, per_cohort), ExportOptions.parse(as_of, accept)
+        frame = _to_pandas(predicting.predict(self.scorer, _data(data), options, reading).table)
+        frame.attrs["findings"] = list(map(asdict, reading.findings.found))
+        return frame
 
     def __repr__(self) -> str:
         return f"<Stagewise model {self.scorer.recipe.name!r}, CV AUC {self.scorer.cv_auc:.4f}>"
@@ -76,13 +81,16 @@ def train(
     budget: float | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    as_of: Day | None = None,
+    accept: Sequence[str] = (),
 ) -> TrainedModel:
     """Train, track and register a stack. `settings` is `--set`: `{"seeds": 3, "people.person": "student_id"}`."""
     source = None if data is None else _data(data)
     changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
     changes |= settings or {}
     checked, to_train = read_recipe(recipe, source, changes), read_preset(recipe, source, changes)
-    return _trained_model(training.train(checked, to_train, training.Sources(source)))
+    sources = training.Sources(source, options=ExportOptions.parse(as_of, accept))
+    return _trained_model(training.train(checked, to_train, sources))
 
 
 def folds(name: str, data: Source) -> external.Folds:
@@ -101,11 +109,16 @@ def load(model: str) -> Model:
 
 
 def feature_table(
-    recipe: str | Path, data: Source | None = None, *, settings: Mapping[str, Any] | None = None
+    recipe: str | Path,
+    data: Source | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    as_of: Day | None = None,
+    accept: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Keys, the label if the recipe has one, and every feature under its readable label."""
     source = None if data is None else _data(data)
-    return _to_pandas(featuring.feature_table(read_recipe(recipe, source, settings or {}), source))
+    return _to_pandas(featuring.feature_table(recipe, source, settings or {}, ExportOptions.parse(as_of, accept)))
 
 
 def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:

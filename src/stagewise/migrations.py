@@ -75,9 +75,19 @@ def _basis_1(fields: Fields) -> Fields:
     recipe = fields["recipe"]
     return fields | {
         "recipe": _with_defaults_of_format_1(recipe),
+        "export_profile": None,
         "schema": _schema_of_format_1(recipe, [fields["featurizer"]]),
         "definition": {key: value for key, value in recipe.items() if key not in ("name", "audit", "show")},
     }
+
+
+def _predictor_1(fields: Fields) -> Fields:
+    return fields | {"export_profile": None, "top_without_statistics": fields["top_for_new_cohorts"]}
+
+
+def _log_norms_1(fields: Fields) -> Fields:
+    del fields["type_use"]
+    return fields | {"has_listed_work": False}
 
 
 def _renaming(**old_names: str) -> Callable[[Fields], Fields]:
@@ -85,8 +95,8 @@ def _renaming(**old_names: str) -> Callable[[Fields], Fields]:
     return lambda fields: {new_name.get(name, name): value for name, value in fields.items()}
 
 
-def _card_1(fields: Fields) -> Fields:
-    return fields | {"run_id": None}
+def _adding(**new: Any) -> Callable[[Fields], Fields]:
+    return lambda fields: fields | new
 
 
 # By the format version that they read, oldest first, and then by tag.
@@ -94,10 +104,13 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {
         "scorer": _scorer_1,
         "basis": _basis_1,
-        "card": _card_1,
+        "card": _adding(run_id=None),
+        "predictor": _predictor_1,
+        "column": _adding(needs_statistics=False),
         "member": _renaming(record="card"),
         "featurizer": _renaming(definitions="gauge", statistics="references"),
         "gauge": _renaming(axes="layouts"),
+        "log_norms": _log_norms_1,
         "reference": _renaming(of_logs="norms"),
     },
 }

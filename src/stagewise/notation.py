@@ -37,6 +37,17 @@ def parse_day(given: Any) -> int | datetime.date:
         ) from None
 
 
+def _closure(given: Any) -> str:
+    """ "2024-08-01 to 2024-08-21", "08-01 to 08-21" for every year, or "60 to 73" for days of the course."""
+    text = str(given).strip()
+    ends = text.split(" to ")
+    kinds = {"yearly" if YEARLY.fullmatch(end) else type(parse_day(end)) for end in ends}
+    if len(ends) > 2 or len(kinds) > 1:
+        raise ValueError(f"a closure looks like '2024-08-01 to 2024-08-21' or '08-01 to 08-21', not {text!r}")
+    return text
+
+
+YEARLY = re.compile(r"(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])")
 Format = Literal[
     "text", "whole numbers", "decimal point", "decimal comma", "h:mm:ss", "day first", "month first", "day numbers",
     "dates as numbers",
@@ -45,3 +56,4 @@ Text = Annotated[str, BeforeValidator(_as_written)]
 Names = Annotated[list[Text], BeforeValidator(listed)]
 Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]
 Day = Annotated[int | datetime.date, BeforeValidator(parse_day)]
+Closures = Annotated[list[Annotated[str, BeforeValidator(_closure)]], BeforeValidator(listed)]

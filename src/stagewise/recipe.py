@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, StrictInt, field_valid
 
 from stagewise.config import Section
 from stagewise.errors import did_you_mean
-from stagewise.notation import Day, Days, Format, Names, Text, listed, parse_day
+from stagewise.notation import Closures, Day, Days, Format, Names, Text, listed, parse_day
 
 ColumnType = Literal["number", "category", "date", "time", "id", "text"]
 Unit = Literal["%", "fraction", "seconds", "as in the cell"]
@@ -204,6 +204,7 @@ class Recipe(Section):
     snapshots: PositiveInt = 4  # at most so many past cutoffs, for `cutoff: latest`
     look_back: Days | None = None
     time_zone: str = "UTC"  # where days begin and end, for times that carry a zone or count from 1970
+    closed: Closures = Field(default_factory=list)  # when the logs are rightly empty
     logs: dict[str, Log] = Field(default_factory=dict)
     audit: Names = Field(default_factory=list)
     show: Names = Field(default_factory=list)

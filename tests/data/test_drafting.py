@@ -8,7 +8,7 @@ import yaml
 
 from stagewise.config import read_document
 from stagewise.data.drafting import draft_recipe
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.data.simulation import simulate
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
@@ -255,7 +255,8 @@ def test_members_with_leaving_dates_are_drafted_as_leaving_and_their_status_is_d
     recipe, _ = drafted(tmp_path)
     assert (recipe.people.joined_at, recipe.people.left_at) == ("Sign-up Date", "Cancelled On")
     assert (recipe.label.leaves_within, recipe.cutoff, recipe.drop) == (30, "latest", ["Status"])
-    assert len(Export.open(recipe, tmp_path).present([datetime.date(2024, 1, 31)]).parts[0][1].logs["payments"].row) > 0
+    export = Export.open(recipe, tmp_path, options=ExportOptions(day := datetime.date(2024, 1, 31)))
+    assert len(export.present([day]).parts[0][1].logs["payments"].row) == 1
 
 
 def test_a_final_status_stays_the_label_beside_a_leaving_date(tmp_path):

@@ -13,11 +13,10 @@ from data.as_request import as_request
 from stagewise.config import CONF, override, read_document
 from stagewise.data.columns.casting import text_of
 from stagewise.data.dataset import Coded
-from stagewise.data.export import Export, example_request
+from stagewise.data.export import Export, ExportOptions, example_request
 from stagewise.data.simulation import simulate
 from stagewise.data.sources.request import request_columns
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
 
 CUTOFF = 27
@@ -163,7 +162,7 @@ class TestTimeIsStrict:
         tables["students"] = students.with_columns(pl.when(pl.col("left_day") <= today).then("left_day"))
 
         trained = whole.labelled(CUTOFF)
-        scored = only_part(Export.open(recipe, write(tmp_path / "then", tables), whole.schema).present([CUTOFF], None))
+        scored = only_part(Export.open(recipe, write(tmp_path / "then", tables), whole.schema).present([CUTOFF]))
         rows = [row for row, (course, term, _) in enumerate(trained.keys.rows()) if term == 1]
         rows = [row for row in rows if not changes or trained.keys[row, "course"] == "A"]  # B is a week behind
         assert scored.keys.equals(trained.keys[rows])
@@ -171,15 +170,15 @@ class TestTimeIsStrict:
 
     def test_a_request_equals_the_files(self, tmp_path, seed, changes):
         export = Export.open(recipe_for(changes), write(tmp_path, college(seed)))
-        recipe, dataset = export.recipe, only_part(export.present([CUTOFF], None))
+        recipe, dataset = export.recipe, only_part(export.present([CUTOFF]))
         rows = json.loads(json.dumps(as_request(export)))
-        batch = only_part(Export.from_request(recipe, pd.DataFrame(rows), export.schema).present([CUTOFF], None))
+        batch = only_part(Export.from_request(recipe, pd.DataFrame(rows), export.schema).present([CUTOFF]))
         assert batch.position.tolist() == dataset.position.tolist()
         for row in range(0, len(dataset), 6):
             assert seen_by(batch, row) == seen_by(dataset, row)
             asked = rows[dataset.position[row]]
             others = [each for each in rows if each["student_id"] == asked["student_id"] and each is not asked]
-            alone = Export.from_request(recipe, pd.DataFrame([asked, *others]), export.schema).present([CUTOFF], None)
+            alone = Export.from_request(recipe, pd.DataFrame([asked, *others]), export.schema).present([CUTOFF])
             assert seen_by(only_part(alone), 0) == seen_by(dataset, row)
 
 
@@ -208,7 +207,8 @@ def test_each_cohort_is_scored_at_the_latest_cutoff_it_has_reached(tmp_path):
     tables = college(0)
     export = Export.open(recipe_for(ON_CALENDAR | {"cutoff": "weekly"}), write(tmp_path, tables))
     assert export.cutoffs() == list(range(6, 60, 7))
-    scoring = export.present(export.cutoffs(), OPENED + datetime.timedelta(23))
+    then = Export.open(export.recipe, tmp_path, export.schema, ExportOptions(OPENED + datetime.timedelta(23)))
+    scoring = then.present(export.cutoffs())
     used = {(*key[:2], index, part.last_day[0]) for index, part in scoring.parts for key in part.keys.rows()}
     assert used == {("A", 1, 2, 20), ("B", 1, 1, 13)}
     for position, student in enumerate(tables["students"].to_dicts()):
@@ -227,16 +227,18 @@ def test_a_cohort_without_its_log_is_named_and_not_scored(tmp_path, log, lost):
     tables = college(0)
     cohort = pl.col("assessment_id") < 3 if log == "submissions" else (pl.col("course") == "A") & (pl.col("term") == 1)
     tables[log] = tables[log].filter(~(cohort & lost))
-    scoring = Export.open(recipe_for({}), write(tmp_path, tables)).present([CUTOFF], None)
+    export = Export.open(recipe_for({}), write(tmp_path, tables))
+    scoring = export.present([CUTOFF])
     assert set(only_part(scoring).cohorts.levels) == {"A / 2", "B / 1", "B / 2"}
-    assert any("ends well before the cutoff for 'A / 1'" in reason for reason in scoring.skipped.values())
+    [finding] = export.findings.found
+    assert (finding.result, finding.message.startswith("In 'A / 1'")) == ("left out", True)
 
 
 @pytest.mark.parametrize(
     ("table", "change", "message"),
     [
-        ("clicks", lambda t: t.filter(pl.col("day") < 10), "Everybody is left out.*ends well before"),
-        ("clicks", lambda t: t.clear(), "Everybody is left out.*is absent"),
+        ("clicks", lambda t: t.filter(pl.col("day") < 10), "ends on day 9, and the cutoff is day 27"),
+        ("clicks", lambda t: t.clear(), "has no events"),
         ("clicks", lambda t: t.with_columns(pl.col("student_id") + 100), "None of the events"),
         ("clicks", lambda t: t.rename({"activity": "activty"}), "no column 'activity'.*Did you mean 'activty'"),
         ("clicks", lambda t: t.with_columns(day=OPENED), "'day' is a date, but the cutoff is a day number"),
@@ -278,14 +280,14 @@ def test_a_date_from_after_the_cutoff_is_no_attribute(tmp_path, changes):
 def test_a_shipped_recipe_reads_its_simulated_files(tmp_path, name, layout, inside):
     simulate(tmp_path, layout=layout, people=300, seed=0)
     export = Export.open(shipped(name), tmp_path / inside)
-    dataset = export.labelled(*export.cutoffs())
-    screen(dataset, export.recipe, export.schema)
+    dataset, _ = export.to_train_on(*export.cutoffs())
+    assert export.findings.found == []
     assert len(dataset) > 250
     assert all(len(events.row) and events.age.min() >= 0 for events in dataset.logs.values())
     request = Export.from_request(
         export.recipe, pd.DataFrame(json.loads(json.dumps(as_request(export)))), export.schema
     )
-    asked = only_part(request.present(export.cutoffs(), None))
+    asked = only_part(request.present(export.cutoffs()))
     assert [seen_by(asked, row) for row in (0, 99)] == [seen_by(dataset, row) for row in (0, 99)]
 
 
@@ -294,6 +296,6 @@ def test_the_example_request_is_scored(name):
     recipe = shipped(name)
     row = example_request(recipe)
     cutoffs = [OPENED] if recipe.dated else recipe.cutoff
-    dataset = only_part(Export.from_request(recipe, pd.DataFrame([row])).present(cutoffs, None))
+    dataset = only_part(Export.from_request(recipe, pd.DataFrame([row])).present(cutoffs))
     assert list(row) == request_columns(recipe)
     assert [events.age.tolist() for events in dataset.logs.values()] == [[0]] * len(recipe.logs)

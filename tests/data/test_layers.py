@@ -5,7 +5,20 @@ from support import ROOT
 
 # Each part may import those before it.
 ORDER = {
-    "data": ["dataset", "threads", "columns", "files", "sources", "schema", "tables", "cutoff", "export", "drafting"],
+    "data": [
+        "dataset",
+        "threads",
+        "columns",
+        "files",
+        "sources",
+        "schema",
+        "tables",
+        "cutoff",
+        "checks",
+        "selection",
+        "export",
+        "drafting",
+    ],
     "features": ["matrix", "logs", "cohorts"],
 }
 

@@ -12,7 +12,6 @@ from stagewise.data.export import Export
 from stagewise.data.schema.model import Schema
 from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.screening import screen
 from stagewise.features.featurizer import Featurizer
 from stagewise.recipe import Recipe
 
@@ -120,7 +119,7 @@ def test_amounts_codes_and_early_dates_stay_attributes(opened):
 def test_a_stray_word_does_not_hide_a_giveaway(opened):
     export = opened(people=PEOPLE.assign(total=["absent", *(50 * FAILS + np.linspace(0, 40, SIZE))[1:]]))
     with pytest.raises(StagewiseError, match="'total' all but gives the label away"):
-        screen(export.labelled(27), export.recipe, export.schema)
+        export.to_train_on(27)
 
 
 @pytest.mark.parametrize("never", [pd.NaT, pd.Timestamp("2199-12-31")])
@@ -128,10 +127,8 @@ def test_a_current_status_is_refused_though_many_leave_after_the_labels_window(o
     people = PEOPLE.assign(left=(LAST_LOGIN + pd.Timedelta(days=10)).where(FAILS, never))
     changes = {"people.left_at": "left", "label": {"leaves_within": 30}}
     export = opened(changes, people=people)
-    dataset = export.labelled(27)
-    screen(dataset, export.recipe, export.schema)
     with pytest.raises(StagewiseError, match="'result' all but gives 'left' away"):
-        screen(dataset, export.recipe, export.schema, export.leavers(dataset))
+        export.to_train_on(27)
 
 
 def test_a_birthday_or_a_plan_whose_members_all_leave_is_no_current_status(opened):
@@ -142,8 +139,7 @@ def test_a_birthday_or_a_plan_whose_members_all_leave_is_no_current_status(opene
         plan=np.where(FAILS & (PEOPLE.index % 3 > 0), "season pass", "monthly"),
     )
     export = opened(CHURN | {"label": {"leaves_within": 14}, "people.left_at": "left"}, people=people)
-    dataset = export.labelled(*export.cutoffs())
-    screen(dataset, export.recipe, export.schema, export.leavers(dataset))
+    dataset, _ = export.to_train_on(*export.cutoffs())
     assert {"born", "plan"} <= set(dataset.attributes.columns)
     assert len(dataset) > 3 * SIZE
 
@@ -222,20 +218,21 @@ def test_event_types_that_differ_by_a_sign_keep_their_own_columns(opened):
 
 @pytest.mark.parametrize("strays", [["2024-06-07"], ["2024-05-20", "2099-01-01"], ["9999-12-31"] * 40])
 def test_stray_dates_do_not_set_the_present(opened, strays, caplog):
+    caplog.set_level("INFO")
     log = pd.concat([LOG.astype({"time": str}), LOG[: len(strays)].assign(time=strays)])
     assert opened(CHURN, log=log).cutoffs() == opened(CHURN).cutoffs()
     assert "long after all others" in caplog.text
 
 
-def test_a_few_people_who_go_on_do_set_the_present(opened):
+def test_one_person_who_goes_on_alone_does_not_set_the_present(opened):
     later = LOG[:1].merge(pd.Series(pd.date_range("2024-06-01", "2024-06-20"), name="day"), how="cross")
     export = opened(CHURN, log=pd.concat([LOG, later.assign(time=later.day).drop(columns="day")]))
-    assert str(*export.cutoffs()) == "2024-06-06"
+    assert str(*export.cutoffs()) == "2024-04-09"
 
 
 def test_stray_dates_do_not_hide_a_log_that_ends_early(opened):
     strays = LOG.drop_duplicates("course").assign(time=pd.Timestamp("2099-01-01"))
-    with pytest.raises(StagewiseError, match="ends well before the cutoff"):
+    with pytest.raises(StagewiseError, match="ends-early"):
         opened(log=pd.concat([LOG[LOG.time < "2024-01-30"], strays])).labelled(27)
 
 

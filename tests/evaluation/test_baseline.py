@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stagewise.evaluation.baseline import one_column_baseline
-from stagewise.evaluation.metrics import auc
+from stagewise.risks import auc
 
 
 def test_finds_the_telling_column(matrix_of):

@@ -6,7 +6,7 @@ import pytest
 
 from stagewise import storage
 from stagewise.config import read_document
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.evaluation.drift import Profile
 from stagewise.features.featurizer import Featurizer
 from stagewise.recipe import Recipe
@@ -64,7 +64,8 @@ def drift_without(course, tmp_path):
     def compare(days):
         folder = shutil.copytree(course, tmp_path / "gap")
         pl.read_csv(course / "clicks.csv").filter(~pl.col("day").is_in(days)).write_csv(folder / "clicks.csv")
-        return Profile.fit(rows).compare(featurizer.transform(Export.open(recipe, folder).labelled(27)))
+        export = Export.open(recipe, folder, options=ExportOptions.parse(accept=["gap"]))
+        return Profile.fit(rows).compare(featurizer.transform(export.labelled(27)))
 
     return compare
 

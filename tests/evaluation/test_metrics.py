@@ -4,6 +4,7 @@ from sklearn import metrics as reference
 
 from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
+from stagewise.risks import auc
 
 
 def scored(seed, rows=300):
@@ -15,7 +16,7 @@ def scored(seed, rows=300):
 @pytest.mark.parametrize("seed", range(6))
 def test_agrees_with_scikit_learn(seed):
     labels, risk = scored(seed)
-    assert metrics.auc(labels, risk) == pytest.approx(reference.roc_auc_score(labels, risk))
+    assert auc(labels, risk) == pytest.approx(reference.roc_auc_score(labels, risk))
     assert metrics.auc_estimate(labels, risk).value == pytest.approx(reference.roc_auc_score(labels, risk))
     assert metrics.average_precision(labels, risk) == pytest.approx(reference.average_precision_score(labels, risk))
     assert metrics.brier(labels, risk) == pytest.approx(reference.brier_score_loss(labels, risk))
@@ -58,7 +59,7 @@ def test_correlations_use_shared_rows_and_survive_a_constant():
     assert metrics.correlations(risks)[0] == pytest.approx([1, -1, 0])
 
 
-@pytest.mark.parametrize("measure", [metrics.auc, metrics.auc_estimate, metrics.average_precision])
+@pytest.mark.parametrize("measure", [auc, metrics.auc_estimate, metrics.average_precision])
 def test_one_outcome_is_refused(measure):
     with pytest.raises(StagewiseError, match="both outcomes"):
         measure(np.ones(3, dtype=int), np.arange(3.0))

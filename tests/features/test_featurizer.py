@@ -1,6 +1,5 @@
 """The featurizer against a slow reference, and what must not change its output."""
 
-import logging
 import statistics
 from dataclasses import replace
 
@@ -130,11 +129,11 @@ def test_a_refreshed_featurizer_survives_saving(people, fitted, tmp_path):
     assert_same(featurizer.transform(dataset), storage.load(tmp_path / "state").transform(dataset))
 
 
-def test_an_unknown_cohort_is_compared_with_everyone_and_named(people, fitted, caplog):
+def test_an_unknown_cohort_is_compared_with_everyone(people, fitted):
     featurizer, _ = fitted
     new = people_of(1, ["maths"])
     found = by_label(featurizer.transform(dataset_of(new)))
-    assert "'maths'" in caplog.text
+    assert featurizer.without_statistics(dataset_of(people[:1] + new[:1])).tolist() == [False, True]
     ranks = [rank(count(each), map(count, people)) for each in new]
     np.testing.assert_allclose(found["clicks in all, rank in the cohort"], ranks, atol=1e-6)
     coverage = "clicks: coverage of the cohort's items"
@@ -204,16 +203,12 @@ def test_a_tiny_cohort_is_compared_with_everyone(people):
     assert found[-1] == pytest.approx(rank(count(everyone[-1]), map(count, everyone)))
 
 
-def test_a_renamed_event_type_is_a_warning_and_still_counts_in_totals(people, fitted, caplog):
+def test_a_renamed_event_type_still_counts_in_totals(people, fitted):
     featurizer, matrix = fitted
     dataset = dataset_of(people)
     levels = dataset.logs["clicks"].kinds["kind"].levels
     levels[levels.index("forum")] = "forums"
     found = by_label(featurizer.transform(dataset))
-    [record] = caplog.records
-    assert record.levelno == logging.WARNING
-    assert "no event with kind 'forum'" in record.message
-    assert "'forums'" in record.message
     assert not found["forum clicks in all"].any()
     np.testing.assert_array_equal(found["clicks in all"], by_label(matrix)["clicks in all"])
 

@@ -9,11 +9,12 @@ import polars as pl
 import pytest
 
 from stagewise.evaluation.baseline import Baseline
-from stagewise.evaluation.metrics import Estimate, auc
+from stagewise.evaluation.metrics import Estimate
 from stagewise.report.charts import Axis, Chart, Series
 from stagewise.report.content import ModelResult, NextPeriod, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
+from stagewise.risks import auc
 
 SCRIPT = "</style></title><script>console.log(1)</script>"
 

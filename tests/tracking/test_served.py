@@ -12,7 +12,7 @@ from data.as_request import as_request
 from support import ROOT, customers, fit, post, served
 
 import stagewise
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.workflows.predict import ListOptions, load_scorer, write_predictions
 
 FAMILIES = ["lightgbm", "xgboost", "catboost", "logistic", "extra_trees"]
@@ -42,8 +42,10 @@ def log_server(store, course, tmp_path_factory):
         yield url
 
 
-def batch(name, data, **options):
-    write_predictions(load_scorer(name), Path(data), ListOptions(**options), Path("risk.parquet"), None)
+def batch(name, data, as_of=None, **options):
+    write_predictions(
+        load_scorer(name), Path(data), ListOptions(**options), ExportOptions(as_of), Path("risk.parquet"), None
+    )
     return pd.read_parquet("risk.parquet")
 
 

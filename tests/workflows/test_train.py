@@ -97,8 +97,8 @@ def test_no_model_that_saw_a_dropped_column_is_blended(client):
 
 def test_no_model_of_another_cutoff_or_feature_set_is_blended(client, course):
     fit(course, "demo", cutoff=60, models=[{"family": "naive_bayes"}])
-    assert base_models(fit(course, "demo", cutoff=20)) == {"logistic", "lightgbm"}
-    fit(course, "demo", cutoff=20, without=["gradebook"], models=[{"family": "liblinear"}])
+    assert base_models(fit(course, "demo", cutoff=20, new_cohorts=[])) == {"logistic", "lightgbm"}
+    fit(course, "demo", cutoff=20, without=["gradebook"], models=[{"family": "liblinear"}], new_cohorts=[])
     assert base_models(blend("demo")) == {"liblinear"}
 
 
@@ -173,7 +173,7 @@ def test_leaving_out_items_leaves_out_the_item_matrix_too(client, course):
 
 
 def test_a_stack_that_needs_items_is_registered_without_a_next_term_estimate(client, course):
-    trained = fit(course, "demo", models=QUICK_MODELS[:1])
+    trained = fit(course, "demo", models=QUICK_MODELS[:1], new_cohorts=[])
     assert (trained.next_period, trained.registration.alias) == (None, "champion")
 
 

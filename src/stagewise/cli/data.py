@@ -7,6 +7,7 @@ import typer
 
 from stagewise.cli import options
 from stagewise.cli.options import app
+from stagewise.cli.outcome import reported
 from stagewise.errors import StagewiseError
 
 
@@ -17,13 +18,17 @@ def features(
     data: options.OptionalData = None,
     cutoff: options.CutoffText = None,
     assignments: options.Assignments = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
 ) -> None:
     """Write the feature matrix. For files that hold no outcome yet, add --set label=null."""
     from stagewise.workflows.features import write_features
-    from stagewise.workflows.settings import read_recipe
 
-    table = write_features(read_recipe(recipe, data, options.overrides(assignments, cutoff=cutoff)), data, out)
-    print(f"Wrote {table.height:,} rows and {table.width:,} columns to {out}.")
+    with reported("features", as_of, accept, json) as outcome:
+        table = write_features(recipe, data, options.overrides(assignments, cutoff=cutoff), outcome.options, out)
+        outcome.facts.update(out=out, rows=table.height, columns=table.width)
+        print(f"Wrote {table.height:,} rows and {table.width:,} columns to {out}.")
 
 
 @app.command()
@@ -37,15 +42,20 @@ def check(
     person: options.Person = None,
     cutoff: options.CutoffText = None,
     assignments: options.Assignments = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
 ) -> None:
     """Show how each column is read, what the data covers, and each finding. Trains nothing."""
     from stagewise.report.terminal import show_check
     from stagewise.workflows import check as workflow
 
     changes = options.overrides(assignments, target=target, positive=positive, person=person, cutoff=cutoff)
-    show_check(found := workflow.check(recipe, data, changes))
-    if found.refusal:
-        raise StagewiseError(found.refusal)
+    with reported("check", as_of, accept, json) as outcome:
+        show_check(found := workflow.check(recipe, data, changes, outcome.options))
+        outcome.facts.update(schema=found.schema.model_dump(mode="json"), covered=found.covered, drift=found.drift)
+        if found.refusal:
+            raise StagewiseError(found.refusal)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from stagewise.cli import options
 from stagewise.cli.options import app
+from stagewise.cli.outcome import reported
 
 
 @app.command()
@@ -16,36 +18,60 @@ def predict(
     model: options.ModelName,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="A .csv, .parquet, .xlsx or .html file.")],
-    as_of: options.AsOf = None,
     reasons: Annotated[int, typer.Option(help="How many reasons to give for each person.")] = 0,
     top: options.Top = None,
     per_cohort: Annotated[bool, typer.Option("--per-cohort", help="Apply --top within each cohort.")] = False,
     previous: Annotated[Path | None, typer.Option(help="The last list, to show each risk's change.")] = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
 ) -> None:
     """Write each person's risk, from 0 to 1, and whether they are at risk."""
     from stagewise.workflows import predict as workflow
 
-    wanted = workflow.ListOptions.parse(as_of, reasons, top, per_cohort)
-    table = workflow.write_predictions(workflow.load_scorer(model), data, wanted, out, previous)
-    print(f"Wrote {table.height:,} rows to {out}; {table['at_risk'].sum():,} rows are flagged as at risk.")
+    with reported("predict", as_of, accept, json) as outcome:
+        wanted = workflow.ListOptions.parse(reasons, top, per_cohort)
+        listed = workflow.write_predictions(workflow.load_scorer(model), data, wanted, outcome.options, out, previous)
+        rows, flagged = listed.table.height, listed.table["at_risk"].sum()
+        outcome.facts.update(out=out, rows=rows, flagged=flagged, drift=json and workflow.drift_in(listed.parts))
+        print(f"Wrote {rows:,} rows to {out}; {flagged:,} rows are flagged as at risk.")
 
 
 @app.command()
-def evaluate(model: options.ModelName, data: options.Data, top: options.Top = None) -> None:
+def evaluate(
+    model: options.ModelName,
+    data: options.Data,
+    top: options.Top = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
+) -> None:
     """Measure a model on newly labelled data, with the challenger beside the champion."""
     from stagewise.report.terminal import show_evaluation
     from stagewise.workflows import evaluate as workflow
 
-    for result in workflow.evaluate(model, data, top):
-        show_evaluation(result)
+    with reported("evaluate", as_of, accept, json) as outcome:
+        results = workflow.evaluate(model, data, top, outcome.options)
+        outcome.facts.update(results=[{"as_of": each.days, **each.as_metrics} for each in results])
+        for result in results:
+            show_evaluation(result)
 
 
 @app.command()
-def refresh(name: options.Name, data: options.Data, as_of: options.AsOf = None) -> None:
+def refresh(
+    name: options.Name,
+    data: options.Data,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
+) -> None:
     """Register a new term's cohort statistics as a new version, without retraining."""
     from stagewise.workflows import refresh as workflow
 
-    print(workflow.refresh(name, data, as_of) or "The model knows every cohort in this data; nothing was registered.")
+    with reported("refresh", as_of, accept, json) as outcome:
+        registration = workflow.refresh(name, data, outcome.options)
+        outcome.facts.update(registered=registration and asdict(registration))
+        print(registration or "The model knows every cohort in this data; nothing was registered.")
 
 
 @app.command()

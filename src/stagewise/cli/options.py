@@ -32,6 +32,10 @@ Assignments = Annotated[
 ]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")]
 AsOf = Annotated[str | None, typer.Option(help="The last day that the data covers: a day number or a date.")]
+Accept = Annotated[
+    list[str] | None, typer.Option(metavar="CHECK", help="Go on despite this check's findings. May be repeated.")
+]
+Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write what was done as JSON.")]
 Top = Annotated[str | None, typer.Option(help="Flag as many people as advisers can contact: 200 or 10%.")]
 
 

@@ -1,5 +1,6 @@
 """The commands that fit models."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from stagewise.cli import options
 from stagewise.cli.options import app
+from stagewise.cli.outcome import reported
 
 
 @app.command()
@@ -28,6 +30,9 @@ def train(
     unlabelled: Annotated[Path | None, typer.Option(help="Further rows for the autoencoders.")] = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
 ) -> None:
     """Train a stack, track every model in it, and register it. With no arguments, on simulated data."""
     import psutil
@@ -40,9 +45,17 @@ def train(
         assignments, target=target, positive=positive, name=name, budget=budget, preset=preset,
         cutoff=cutoff, person=person, time=time, seed=seed,
     )  # fmt: skip
-    checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes)
-    sources, started = workflow.Sources(data, test, unlabelled), psutil.Process().create_time()
-    show_training(workflow.train(checked, to_train, sources, cluster, started).summary, data)
+    with reported("train", as_of, accept, json, scores=False) as outcome:
+        checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes)
+        sources, started = workflow.Sources(data, test, unlabelled, outcome.options), psutil.Process().create_time()
+        trained = workflow.train(checked, to_train, sources, cluster, started)
+        outcome.facts.update(
+            registered=asdict(trained.registration),
+            run_id=trained.run.id,
+            cv_auc=trained.scorer.cv_auc,
+            next_term_auc=trained.next_period and trained.next_period.auc.value,
+        )
+        show_training(trained.summary, data)
 
 
 @app.command()
@@ -67,6 +80,9 @@ def study(
     person: options.Person = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
 ) -> None:
     """Compare a grid of configurations over repeated splits; by default the Marist paper's."""
     from stagewise.report.terminal import show_study
@@ -77,6 +93,8 @@ def study(
     changes = options.overrides(
         assignments, target=target, positive=positive, name=name, preset=preset, cutoff=cutoff, person=person
     )
-    checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes, default="marist")
-    result = workflow.study(checked, to_train, Sources(data), seeds, cluster)
-    show_study(result.aucs, result.correlations, result.run.link)
+    with reported("study", as_of, accept, json, scores=False) as outcome:
+        checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes, default="marist")
+        result = workflow.study(checked, to_train, Sources(data, options=outcome.options), seeds, cluster)
+        outcome.facts.update(run_id=result.run.id, aucs=result.aucs.to_dicts())
+        show_study(result.aucs, result.correlations, result.run.link)

@@ -28,6 +28,8 @@ class Schedule:
     item: list[str]
     due_age: Floats
     weight: Floats | None = None
+    is_listed: bool = False  # by a table of the work, and so the same whoever is in the export
+    row: Ints | None = None  # in a request each row lists its own, and `cohort` is empty
 
 
 @dataclass(frozen=True)

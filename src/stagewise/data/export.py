@@ -2,8 +2,8 @@
 
 import datetime
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -12,30 +12,54 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from stagewise.arrays import Floats, Mask
+from stagewise.arrays import Floats
+from stagewise.data.checks.catalog import GIVEAWAY, check_names
+from stagewise.data.checks.evidence import Evidence, Purpose
+from stagewise.data.checks.findings import Findings
+from stagewise.data.checks.giveaways import giveaways
+from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.columns.names import require
 from stagewise.data.columns.spellings import tidied
-from stagewise.data.cutoff.late_dates import after_cutoff
-from stagewise.data.cutoff.selection import Scoring, labelled_rows, rows_to_score
+from stagewise.data.cutoff.late_columns import after_cutoff, following_the_log
+from stagewise.data.cutoff.present import reached_in_files, reached_in_request
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.cutoff.view import View
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.schema.model import PEOPLE, Schema
 from stagewise.data.schema.roles import tell_what_is_left_out, with_roles
+from stagewise.data.selection import Scoring, Selection
 from stagewise.data.sources.base import Source
 from stagewise.data.sources.folder import Folder
 from stagewise.data.sources.frames import Frame, from_pandas
 from stagewise.data.sources.request import Request, example_request, request_columns
 from stagewise.data.tables.assembling import Tables, describe
-from stagewise.data.tables.clock import Clock
-from stagewise.data.tables.labels import from_column, from_targets, meaning, outcomes, positive_classes
+from stagewise.data.tables.clock import Clock, day_of
+from stagewise.data.tables.labels import classes_of, from_column, from_targets, meaning, outcomes, positive_classes
 from stagewise.data.tables.opening import open_tables
 from stagewise.errors import StagewiseError, did_you_mean, listing
+from stagewise.notation import listed, parse_day
 from stagewise.recipe import Label, Recipe
+from stagewise.risks import has_both_outcomes
 
-__all__ = ["Export", "Scoring", "example_request", "request_columns"]
+__all__ = ["Export", "ExportOptions", "Scoring", "example_request", "request_columns"]
 
 logger = logging.getLogger(__name__)
+
+_SHORTEST_LOOK_BACK = 7
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    """What the user says of this one export."""
+
+    as_of: Cutoff = None  # the last day that it covers
+    findings: Findings = field(default_factory=Findings)  # knows which to accept, and gathers all that is found
+
+    @classmethod
+    def parse(cls, as_of: object = None, accept: str | Sequence[str] | None = None) -> Self:
+        names = [name.strip() for each in listed(accept) or () for name in each.split(",")]
+        check_names(names)
+        return cls(None if as_of is None else parse_day(as_of), Findings(names))
 
 
 class Export:
@@ -47,30 +71,40 @@ class Export:
     [0, 1, 0]
     """
 
-    def __init__(self, recipe: Recipe, source: Source, schema: Schema | None = None) -> None:
-        self.recipe, self._stored = recipe, schema
+    def __init__(
+        self, recipe: Recipe, source: Source, schema: Schema | None = None, options: ExportOptions | None = None
+    ) -> None:
+        options = options or ExportOptions()
+        self.recipe, self._stored, self.findings = recipe, schema, options.findings
         self._tables = Tables(recipe, source, schema)
-        self._read_ahead: dict[str, pl.DataFrame] | None = None
+        self._read_ahead: View | None = None
         roster, logs = open_tables(self._tables)
-        if recipe.people_from_log and not recipe.people.joined_at:
-            # Before their first event, nobody knew of them.
-            roster = replace(roster, joined=next(iter(logs.values())).span.first)
-        self.timeline = Timeline(recipe, roster, logs)
+        self.timeline = Timeline(recipe, roster, logs, options.as_of)
+        self._look_back = schema.look_back if schema else self._shortened_look_back()
+        if self._look_back and self._look_back >= _SHORTEST_LOOK_BACK:
+            self.timeline = replace(self.timeline, recipe=recipe.model_copy(update={"look_back": self._look_back}))
         if schema is None:
             self._guess_roles()
         self.timeline = replace(self.timeline, roster=replace(roster, schema=schema or self._tables.schema))
 
     @classmethod
-    def open(cls, recipe: Recipe, data: Path | pd.DataFrame, schema: Schema | None = None) -> Self:
+    def open(
+        cls,
+        recipe: Recipe,
+        data: Path | pd.DataFrame,
+        schema: Schema | None = None,
+        options: ExportOptions | None = None,
+    ) -> Self:
         """A folder of files, one file, or a plain table in memory."""
-        return cls(
-            recipe, Frame(data, recipe) if isinstance(data, pd.DataFrame) else Folder.at(Path(data), recipe), schema
-        )
+        source = Frame(data, recipe) if isinstance(data, pd.DataFrame) else Folder.at(Path(data), recipe)
+        return cls(recipe, source, schema, options)
 
     @classmethod
-    def from_request(cls, recipe: Recipe, frame: pd.DataFrame, schema: Schema | None = None) -> Self:
+    def from_request(
+        cls, recipe: Recipe, frame: pd.DataFrame, schema: Schema | None = None, as_of: Cutoff = None
+    ) -> Self:
         """One row for each enrolment: its people columns, and under each log's name a list of events."""
-        return cls(recipe, Request(frame, recipe), schema)
+        return cls(recipe, Request(frame, recipe), schema, ExportOptions(as_of))
 
     @cached_property
     def schema(self) -> Schema:
@@ -81,7 +115,7 @@ class Export:
         if label and label.column and not self._tables.source.is_request:
             values = self._outcomes  # first, since reading them adds to the schema
             positive = positive_classes(values, label.positive) if label.below is None else []
-        schema = self._tables.schema.model_copy(update={"positive": positive})
+        schema = self._tables.schema.model_copy(update={"positive": positive, "look_back": self._look_back})
         if label:
             logger.info("At risk (the positive class): %s.", meaning(schema.settled(label)))
         return schema
@@ -93,9 +127,11 @@ class Export:
 
     def spans(self) -> list[str]:
         """In words, the days that each log covers."""
-        day, spans = Clock(self.recipe).name, {name: log.span for name, log in self.timeline.logs.items()}
-        ends = {name: (np.fmin.reduce(span.first), np.fmax.reduce(span.last)) for name, span in spans.items()}
-        return [f"The log {name!r} runs from {day(a)} to {day(b)}." for name, (a, b) in ends.items() if not np.isnan(b)]
+        day, logs = Clock(self.recipe).name, self.timeline.logs
+        days = {name: log.whole.everyone.days for name, log in logs.items()}
+        return [
+            f"The log {name!r} runs from {day(each[0])} to {day(each[-1])}." for name, each in days.items() if len(each)
+        ]
 
     def cutoffs(self) -> list[Cutoff]:
         """One for each stack to train."""
@@ -105,11 +141,29 @@ class Export:
         """Read and code each log once, for all these cutoffs."""
         if len(cutoffs) > 1:
             days = [day for each in cutoffs if each is not None for day in self.timeline.training_days(each).values()]
-            self._read_ahead = View(self.timeline, days, self._label.inactive_for or 0).entries
+            self._read_ahead = View(self.timeline, days, self._label.inactive_for or 0)
+
+    def to_train_on(self, cutoff: Cutoff) -> tuple[Dataset, ExportProfile]:
+        """The labelled rows, once they are known to be fit to learn from; and what later exports should look like."""
+        people, evidence = self._labelled(cutoff, "training", None, later=False)
+        assert people.labels is not None
+        if not has_both_outcomes(people.labels):
+            raise StagewiseError(
+                f"Of the {len(people):,} rows to learn from, {'everybody' if people.labels.any() else 'nobody'} is at "
+                "risk, and training needs both classes. Check --positive, or the recipe's `label` and `cutoff`."
+            )
+        # Who has left since the cutoff may check a feature, but never be one.
+        leavers = self.timeline.roster.left[people.position] <= Clock(self.recipe).latest_possible()
+        self.findings.weigh(GIVEAWAY, giveaways(people, self.recipe, leavers), np.ones(len(people), bool))
+        return people, evidence.profile(self.findings.accepted)
 
     def labelled(self, cutoff: Cutoff) -> Dataset:
-        """The rows to train on or evaluate with: those who were present at the cutoff and whose outcome is known."""
-        return labelled_rows(self.timeline, cutoff, self._stated_labels, self._read_ahead)
+        """Those who were present at the cutoff, and whose outcome is known."""
+        return self._labelled(cutoff, "training", None, later=False)[0]
+
+    def to_judge_by(self, cutoff: Cutoff, trained: ExportProfile | None, later: bool = True) -> Dataset:
+        """Labelled rows for a model. For a dated one, `later` takes outcomes from after those that it learnt."""
+        return self._labelled(cutoff, "evaluating", trained, later or self.recipe.cutoff == "latest")[0]
 
     def with_outcomes(self, cutoff: Cutoff, outcomes: pd.Series) -> Dataset:
         """Like `labelled`, for a request, whose outcomes are given beside it."""
@@ -119,32 +173,70 @@ class Export:
             values = tidied(values, stored[0].blanks) if stored else tidied(values)
         labels = from_targets(values, self.schema.settled(self._label))
         if cutoff is not None:
-            reached = self.reached([cutoff], None)
+            reached = self.reached([cutoff])
             if not recipe.dated:  # whoever has left since the cutoff is an outcome, and stays in
                 reached = np.minimum(reached, Clock(recipe).days(cutoff, self.timeline.roster.start))
-        scoring = rows_to_score(self.timeline, [] if cutoff is None else [cutoff], reached, False, ~np.isnan(labels))
+        selection = Selection(self.timeline, "evaluating", None)
+        scoring = selection.present([] if cutoff is None else [cutoff], reached, among=~np.isnan(labels))
         if not scoring.parts or not len(people := scoring.parts[0][1]):
             dated = " Give each row its `as_of`, the day from which its outcome counts." * recipe.dated
             raise StagewiseError(f"No row both has a known outcome and can be scored.{dated}")
         return replace(people, labels=labels[people.position].astype(np.int8))
 
-    def leavers(self, dataset: Dataset) -> Mask:
-        """Which of its rows have left since the cutoff. That may check a feature, but never be one."""
-        return self.timeline.roster.left[dataset.position] <= Clock(self.recipe).latest_possible()
-
-    def present(self, cutoffs: Sequence[Cutoff], as_of: int | datetime.date | None = None) -> Scoring:
+    def present(self, cutoffs: Sequence[Cutoff], trained: Sequence[ExportProfile | None] = ()) -> Scoring:
         """The people to score, each at the latest of the cutoffs that they have reached."""
         days = [cutoff for cutoff in cutoffs if cutoff is not None]
-        reached = self.reached(days, as_of) if days else None
-        return rows_to_score(self.timeline, days, reached, from_files=not self._tables.source.is_request)
+        selection = Selection(self.timeline, "scoring", None if self._tables.source.is_request else self.findings)
+        return selection.present(days, self.reached(days) if days else None, trained)
 
-    def reached(self, cutoffs: Sequence[int | datetime.date], as_of: int | datetime.date | None) -> Floats:
+    def to_refresh(
+        self, cutoffs: Sequence[int | datetime.date], trained: Sequence[ExportProfile | None]
+    ) -> Iterator[tuple[int, Dataset, ExportProfile]]:
+        """For each cutoff, everyone who has reached it, as they were then. Any fault is a refusal."""
+        reached, selection = self.reached(cutoffs), Selection(self.timeline, "refreshing", self.findings)
+        latest = selection.present(cutoffs, reached, trained)
+        for index, cutoff in enumerate(cutoffs[: max(latest.evidence) + 1]):
+            day = reached if self.recipe.dated else Clock(self.recipe).days(cutoff, self.timeline.roster.start)
+            own = (
+                selection.present([cutoff], np.fmin(reached, day), trained[index : index + 1])
+                if len(cutoffs) > 1
+                else latest
+            )
+            self.findings.refuse_any()
+            yield index, own.parts[0][1], own.evidence[0].profile()
+
+    def reached(self, cutoffs: Sequence[int | datetime.date]) -> Floats:
         """The day that each row of the people table has got to."""
-        if as_of is not None:
-            return Clock(self.recipe).days(as_of, self.timeline.roster.start)
-        if self._tables.source.is_request:
-            return self.timeline.reached_in_request(cutoffs)
-        return self.timeline.reached(min(cutoffs), only_cutoff=len(cutoffs) == 1)
+        return (reached_in_request if self._tables.source.is_request else reached_in_files)(self.timeline, cutoffs)
+
+    def _labelled(
+        self, cutoff: Cutoff, purpose: Purpose, trained: ExportProfile | None, later: bool
+    ) -> tuple[Dataset, Evidence]:
+        if cutoff is None and self.timeline.as_of is not None:
+            raise StagewiseError("--as-of needs a `cutoff`. A plain table does not show what it held on another day.")
+        if self._look_back is not None and self._look_back < _SHORTEST_LOOK_BACK:
+            raise StagewiseError(
+                f"The log has less than {_SHORTEST_LOOK_BACK} days before the cutoff to learn from. Give a longer "
+                "export, a later cutoff or a shorter window for the label."
+            )
+        label, periods = self._label, {} if cutoff is None else self.timeline.training_days(cutoff, later)
+        stated, classes = self._stated_labels, classes_of(self._outcomes, label) if label.column else None
+        return Selection(self.timeline, purpose, self.findings).labelled(
+            periods, stated, classes, trained, self._read_ahead
+        )
+
+    def _shortened_look_back(self) -> int | None:
+        """Looking back further than the log goes, a model would learn from smaller counts than it meets in use."""
+        recipe, timeline = self.recipe, self.timeline
+        if not (recipe.dated and recipe.days_seen and recipe.logs) or self._tables.source.is_request:
+            return None
+        first = recipe.cutoff[0] if isinstance(recipe.cutoff, list) else self.cutoffs()[0]
+        assert isinstance(first, datetime.date)
+        if not (days := day_of(first) - timeline.first_day + 1) < 0.9 * recipe.days_seen:
+            return None
+        days = max(days, 0)
+        logger.info("The log begins %d days before %s, so the model looks back only that far.", days, first)
+        return int(days)
 
     @property
     def _label(self) -> Label:
@@ -172,7 +264,9 @@ class Export:
             for name in recipe.columns.keys() - known - {recipe.label and recipe.label.column}:
                 logger.warning("`columns` names %r, which no table has.%s", name, did_you_mean(name, known))
         is_late = partial(after_cutoff, timeline=self.timeline)
-        tables.columns[PEOPLE] |= with_roles(tables.columns[PEOPLE], people, recipe, is_late, self._undated_marks())
+        following = partial(following_the_log, timeline=self.timeline) if not tables.source.is_request else lambda _: ()
+        columns = tables.columns[PEOPLE]
+        columns |= with_roles(columns, people, recipe, is_late, self._undated_marks(), following)
         tell_what_is_left_out(tables.columns[PEOPLE])
 
     def _undated_marks(self) -> set[str]:

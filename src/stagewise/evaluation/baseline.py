@@ -7,8 +7,8 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.bins import Bins, enough_rows, shrunk_means, totals
-from stagewise.evaluation.metrics import auc, has_both_outcomes
 from stagewise.features.matrix import Matrix
+from stagewise.risks import auc, has_both_outcomes
 
 MAX_ROWS = 10_000  # to choose the rule on; it is judged on all rows
 

@@ -11,7 +11,8 @@ from scipy.special import stdtr
 
 from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.flagging import sensitivity_specificity
-from stagewise.evaluation.metrics import REDUNDANT_ABOVE, auc, correlations
+from stagewise.evaluation.metrics import REDUNDANT_ABOVE, correlations
+from stagewise.risks import auc
 
 
 @dataclass(frozen=True)

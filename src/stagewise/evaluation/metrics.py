@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.errors import StagewiseError
+from stagewise.risks import require_both_outcomes, share_below
 
 Z_95 = 1.959964
 REDUNDANT_ABOVE = 0.8  # two models whose risks correlate more than this add little to each other
@@ -40,7 +40,7 @@ class Curve:
 
     @classmethod
     def of(cls, labels: Ints, risk: Floats) -> "Curve":
-        _require_both_outcomes(labels)
+        require_both_outcomes(labels)
         order = np.argsort(risk)[::-1]
         ends = np.flatnonzero(np.append(np.diff(risk[order]) != 0, True))
         hits = np.cumsum(labels[order], dtype=np.int64)[ends]
@@ -74,17 +74,6 @@ class Calibration:
         used = rows > 0
         predicted, observed = (np.bincount(tenth, each)[used] / rows[used] for each in (risk, labels))
         return cls(predicted, observed, rows[used])
-
-
-def auc(labels: Ints, risk: Floats) -> float:
-    """The chance that a positive row outranks a negative one, with a tie as half.
-
-    >>> auc(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8]))
-    0.75
-    """
-    _require_both_outcomes(labels)
-    positive = labels == 1
-    return float(_share_below(np.sort(risk[positive]), np.sort(risk[~positive])).mean())
 
 
 def auc_estimate(labels: Ints, risk: Floats, persons: Ints | None = None) -> Estimate:
@@ -135,30 +124,14 @@ def count_people(persons: Ints) -> int:
     return int(np.count_nonzero(np.diff(np.sort(persons)))) + (len(persons) > 0)
 
 
-def has_both_outcomes(labels: Ints) -> bool:
-    return 0 < int(np.count_nonzero(labels)) < len(labels)
-
-
-def _require_both_outcomes(labels: Ints) -> None:
-    if not has_both_outcomes(labels):
-        raise StagewiseError(
-            f"Judging a ranking needs both outcomes, and {np.count_nonzero(labels):,} of these {len(labels):,} rows "
-            "are positive. Check the label, or give more rows."
-        )
-
-
-def _share_below(values: Floats, ordered: Floats) -> Floats:
-    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / (2 * len(ordered))
-
-
 def _placements(labels: Ints, risk: Floats) -> Floats:
     """For each row, the share of the other class against which it is ranked rightly."""
-    _require_both_outcomes(labels)
+    require_both_outcomes(labels)
     order = np.argsort(risk)
     positives, negatives = order[labels[order] == 1], order[labels[order] != 1]
     placements = np.empty(len(risk))
-    placements[positives] = _share_below(risk[positives], risk[negatives])
-    placements[negatives] = 1 - _share_below(risk[negatives], risk[positives])
+    placements[positives] = share_below(risk[positives], risk[negatives])
+    placements[negatives] = 1 - share_below(risk[negatives], risk[positives])
     return placements
 
 

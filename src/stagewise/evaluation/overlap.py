@@ -22,9 +22,12 @@ class TrainingRows:
     twin_share: float  # how often a row has the features of another by chance
 
     @classmethod
-    def fit(cls, rows: Matrix) -> Self:
-        hashes, counts = np.unique(_hashes(rows), return_counts=True)
-        return cls(hashes, float(counts[counts > 1].sum() / len(rows)))
+    def fit(cls, rows: Matrix, persons: Ints | None = None) -> Self:
+        """Copies of a row count as one person's, and are no twins."""
+        owners = np.arange(len(rows)) if persons is None else persons
+        distinct = np.unique(owners.astype(np.uint64) << np.uint64(32) | _hashes(rows)).astype(np.uint32)
+        hashes, counts = np.unique(distinct, return_counts=True)
+        return cls(hashes, float(counts[counts > 1].sum() / len(distinct)))
 
     def holds(self, rows: Matrix) -> Mask:
         hashes = _hashes(rows)

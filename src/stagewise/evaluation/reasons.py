@@ -10,7 +10,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.bins import Bins, enough_rows, sample, shrunk_means, totals
 from stagewise.evaluation.metrics import correlations
 from stagewise.features.matrix import Column, Matrix
-from stagewise.odds import log_odds
+from stagewise.risks import log_odds
 from stagewise.storage import stored
 
 Score = Callable[[Matrix], Floats]

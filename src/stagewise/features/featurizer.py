@@ -1,6 +1,5 @@
 """From a `Dataset` to a `Matrix`: the one path for training, batch scoring and the server."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,11 +7,10 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Ints, Mask
-from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Coded, Dataset
 from stagewise.errors import StagewiseError
 from stagewise.features.attributes import Attributes
-from stagewise.features.cohorts.membership import cohorts_of, names_in
+from stagewise.features.cohorts.membership import cohorts_of
 from stagewise.features.cohorts.statistics import CohortStatistics, Measured
 from stagewise.features.logs import person
 from stagewise.features.logs.axes import LogAxes
@@ -21,8 +19,6 @@ from stagewise.features.logs.item_matrix import ItemMatrix
 from stagewise.features.logs.summary import LogSummary
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
-
-logger = logging.getLogger(__name__)
 
 
 @stored("gauge")
@@ -97,17 +93,9 @@ class Featurizer:
 
     def transform(self, dataset: Dataset) -> Matrix:
         measured = self.definitions.measure(dataset)
-        if measured.logs and (unknown := self.unknown_cohorts(dataset)):
-            logger.warning(
-                f"The model has no statistics for {len(unknown):,} cohort(s), such as {unknown[0]!r}. Their people are "
-                "compared with all training cohorts together, and missing work is not seen. "
-                "`stagewise refresh` adds the statistics."
-            )
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
         for statistics, rows, index in self._served(measured.cohorts):
             np.copyto(values, statistics.compare(measured, index, self.columns), where=rows[:, None])
-            for of_logs, summary in zip(statistics.of_logs, measured.logs, strict=True):
-                of_logs.warn_of_vanished_types(summary, index[rows])
         return Matrix(values, self.columns, self.item_matrix.transform(measured.logs))
 
     def refresh(self, dataset: Dataset) -> Self:
@@ -124,14 +112,16 @@ class Featurizer:
         covered = {*trained.cohorts.place, *statistics.cohorts.place}
         needed = [each for each in earlier if not covered.issuperset(each.cohorts.place)]
         refreshed = replace(self, statistics=[trained, statistics, *needed])
-        if self.unknown_cohorts(dataset):
+        if self.without_statistics(dataset).any():
             return refreshed
         old, new = (each.transform(dataset).values for each in (self, refreshed))
         return self if np.allclose(old, new, equal_nan=True) else refreshed
 
-    def unknown_cohorts(self, dataset: Dataset) -> list[str]:
-        names = names_in(cohorts_of(dataset))
-        return [name for name in names if not any(folded(name) in each.cohorts.place for each in self.statistics)]
+    def without_statistics(self, dataset: Dataset) -> Mask:
+        """The rows whose cohort neither training nor a refresh has seen."""
+        cohorts = cohorts_of(dataset)
+        is_unknown = [each.cohorts.index(cohorts) == each.cohorts.pooled for each in self.statistics]
+        return np.logical_and.reduce(is_unknown) & bool(self.definitions.axes)
 
     def familiar(self, dataset: Dataset) -> Mask:
         """The rows whose cohort, and so its items, was seen in training: only there can `Matrix.items` be trusted."""

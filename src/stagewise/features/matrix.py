@@ -19,6 +19,7 @@ class Column:
     feature_set: str  # what a model includes or leaves out
     topic: str  # columns of one topic state one fact, and make one reason
     levels: tuple[str, ...] | None = None  # for a category, whose values are indexes into these
+    needs_statistics: bool = False  # of the row's own cohort
 
 
 @dataclass(frozen=True)

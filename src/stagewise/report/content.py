@@ -70,6 +70,7 @@ class DataCheck:
     ways_to_keep: Mapping[str, str]  # by column that a guess has left out
     covered: Sequence[str]
     findings: Sequence[str]
+    drift: Sequence[str] = ()
     refusal: str | None = None  # what would stop the command
 
 

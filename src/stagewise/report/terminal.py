@@ -67,6 +67,8 @@ def show_check(check: DataCheck) -> None:
         if saved := [f"{key} {value!r}" for key, value in file.model_dump(exclude={"rows_above"}).items() if value]:
             print(f"File {name!r}: {', '.join(saved)}.")
     print(*check.covered, *check.findings, sep="\n")
+    if check.drift:
+        print("Drift since training, which is no fault:", *check.drift, sep="\n  ")
     if not (check.findings or check.refusal):
         print("No findings.")
 
@@ -78,7 +80,7 @@ def show_study(aucs: pl.DataFrame, correlations: pl.DataFrame, link: str) -> Non
 
 
 def show_evaluation(result: Evaluation) -> None:
-    day = "" if result.cutoff is None else f", with data up to {result.cutoff}"
+    day = f", as of {result.days}" if result.days else ""
     measures = [(name.replace("_", " "), value) for name, value in result.measures.items()]
     _print_table(f"{result.rows:,} rows{day}", ["measure", "value"], [("AUC", _with_interval(result.auc)), *measures])
     if gain := result.challenger_gain:

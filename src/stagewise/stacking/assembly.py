@@ -18,12 +18,13 @@ class Tops(NamedTuple):
 
     served: PoolModel
     for_new_cohorts: PoolModel  # whose items no model has seen
+    without_statistics: PoolModel  # for those among them that have had no refresh
 
     @classmethod
     def best_of(cls, models: Sequence[PoolModel]) -> "Tops":
         """Without a blend, the last stage's best model serves everyone."""
         best = max(models, key=lambda each: (each.record.stage, each.record.cv_auc))
-        return cls(best, best)
+        return cls(best, best, best)
 
 
 def assemble(
@@ -47,9 +48,11 @@ def assemble(
         stack=Stack(members, setup.autoencoders if reads_learned_sets else ()),
         top=tops.served.record.id,
         top_for_new_cohorts=tops.for_new_cohorts.record.id,
+        top_without_statistics=tops.without_statistics.record.id,
         threshold=recall_threshold(labels, risk, setup.recall) if setup.recall else corner_threshold(labels, risk),
         explainer=setup.explainer,
         profile=setup.profile,
         training_rows=setup.training_rows,
+        export_profile=setup.export_profile,
         risk_profile=Profile.fit(risk_matrix(risk)),
     )

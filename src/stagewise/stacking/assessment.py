@@ -27,7 +27,7 @@ class TrainedOnError(StagewiseError):
 class Evaluation:
     """A model's results at one cutoff."""
 
-    cutoff: Cutoff
+    days: str | None  # the rows' cutoffs, in words
     rows: int
     auc: metrics.Estimate
     measures: dict[str, float]
@@ -60,7 +60,7 @@ class NewRows:
             error.is_whole_training_set = predictor.training_rows.are_all_in(scored.features)
             raise error
         if not new.all():
-            logger.warning("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
+            logger.info("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
         persons = np.arange(len(people)) if people.persons is None else people.persons
         rows = scored.table.with_columns(
             label=people.labels, person=persons, position=people.position, day=people.last_day
@@ -81,7 +81,11 @@ class NewRows:
         }
         groups = [] if self.audited is None else audit(self.audited, labels, risk, flagged, persons)
         auc = metrics.auc_estimate(labels, risk, persons)
-        return Evaluation(self.cutoff, len(labels), auc, measures, groups, challenger_gain)
+        days = self.table["day"].drop_nulls().sort()
+        span = " to ".join(
+            dict.fromkeys(f"{'' if days.dtype.is_temporal() else 'day '}{day}" for day in (*days[:1], *days[-1:]))
+        )
+        return Evaluation(span or None, len(labels), auc, measures, groups, challenger_gain)
 
     def gain_of(self, rival: "NewRows") -> metrics.Estimate:
         """In AUC, on the rows that are new to both."""

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.evaluation.metrics import auc
 from stagewise.hashing import fingerprint
 from stagewise.learners.greedy import Blend
+from stagewise.risks import auc
 from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
 from stagewise.stacking.fitting import Job, JobResult, Problem, run_job
 from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns

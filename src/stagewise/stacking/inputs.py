@@ -12,7 +12,7 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.engineered import Engineered
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.selection import important_columns
-from stagewise.odds import log_odds
+from stagewise.risks import log_odds
 from stagewise.stacking.preset import ModelSpec
 from stagewise.storage import stored
 
@@ -45,7 +45,10 @@ def model_inputs(extras: Sequence[str], features: Matrix, predictions: Matrix | 
 
 
 def wanted_columns(spec: ModelSpec, columns: tuple[Column, ...]) -> list[int]:
-    return [n for n, each in enumerate(columns) if each.feature_set == PREDICTIONS or spec.wants(each.feature_set)]
+    def is_wanted(column: Column) -> bool:
+        return spec.wants(column.feature_set) and (spec.cohort_statistics or not column.needs_statistics)
+
+    return [place for place, each in enumerate(columns) if each.feature_set == PREDICTIONS or is_wanted(each)]
 
 
 @stored("preparation")

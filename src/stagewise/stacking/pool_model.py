@@ -35,6 +35,10 @@ class ModelRecord:
     run_id: str | None = None  # of its MLflow run, once it is in the pool
 
     @property
+    def needs_no_statistics(self) -> bool:
+        return self.stage == 0 and not self.reads_items and self.document.get("cohort_statistics") is False
+
+    @property
     def family(self) -> str:
         return str(self.document["family"])
 

@@ -15,6 +15,7 @@ FeatureSet = Literal[
     "attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", "gradebook", "deep_stack", "bottleneck"
 ]
 LEARNED_SETS = ("deep_stack", "bottleneck")
+_UNAIDED = ("lightgbm", "logistic")  # on other terms than their own these did best together, and a neural net worst
 
 
 class ModelSpec(Section):
@@ -30,6 +31,7 @@ class ModelSpec(Section):
     without: list[FeatureSet] = Field(default_factory=list)
     select: PositiveInt | None = None  # keep this many columns, as a random forest ranks them
     engineered: bool = False
+    cohort_statistics: bool = True  # without them, it can score a cohort that is new
     inputs: list[str] | None = None  # in a later stage: patterns of earlier models' names; by default the stage before
     extras: list[Literal["ranks", "classes", "predictors"]] = Field(default_factory=list)
 
@@ -85,6 +87,9 @@ class Preset(Section):
     without: list[FeatureSet] = Field(default_factory=list)  # left out of every model
     models: list[ModelSpec] = Field(min_length=1)
     tuning: Tuning = Tuning()
+    new_cohorts: list[ModelSpec] = Field(
+        default_factory=lambda: [ModelSpec.parse({"family": each}) for each in _UNAIDED]
+    )
     stages: list[Annotated[list[ModelSpec], Field(min_length=1)]] = Field(default_factory=list)
     blend: bool = True  # end with greedy stages; otherwise the last stage's best model is served
     flag: Flag = Flag()

@@ -10,8 +10,9 @@ import pandas as pd
 import polars as pl
 
 from stagewise.arrays import Floats
+from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Cutoff, Dataset
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Drift, Profile
@@ -25,7 +26,8 @@ from stagewise.stacking.stack import Stack
 from stagewise.storage import stored
 
 MAX_REASONS = 10
-_UNKNOWN_COHORT = "the model has no statistics for this cohort, so missing work is not seen; run `stagewise refresh`"
+_NO_STATISTICS = "this cohort is new, so it is scored without cohort statistics; `stagewise refresh` adds them"
+_NO_OWN_MODELS = "this cohort is new, and this model needs its statistics to score it well; run `stagewise refresh`"
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,9 @@ class Scored:
     @property
     def notes(self) -> dict[int, str]:
         """By position in the people table: what a score had to do without."""
-        people = self.people
-        unknown = set(self.predictor.featurizer.unknown_cohorts(people)) if people.logs and people.cohorts else set()
-        if not unknown or people.cohorts is None or people.position is None:
-            return {}
-        is_unknown = np.array([level in unknown for level in people.cohorts.levels])[people.cohorts.codes]
-        return dict.fromkeys(people.position[is_unknown].tolist(), _UNKNOWN_COHORT)
+        predictor, rows = self.predictor, self.predictor.featurizer.without_statistics(self.people)
+        note = _NO_STATISTICS if predictor.top_without_statistics != predictor.top_for_new_cohorts else _NO_OWN_MODELS
+        return dict.fromkeys(np.asarray(self.people.position)[rows].tolist(), note)
 
     def drift(self) -> list[Drift]:
         risks = risk_matrix(self.table["risk"].to_numpy())
@@ -71,11 +70,13 @@ class Predictor:
     stack: Stack
     top: str
     top_for_new_cohorts: str  # whose items no model has seen
+    top_without_statistics: str  # for those among them that have had no refresh
     threshold: float
     explainer: Explainer
     profile: Profile
     risk_profile: Profile
     training_rows: TrainingRows
+    export_profile: ExportProfile | None  # format 1 kept none
 
     @property
     def record(self) -> ModelRecord:
@@ -97,10 +98,11 @@ class Predictor:
         return Scored(people, pl.DataFrame({"risk": risk, "at_risk": risk >= self.threshold, **why}), features, self)
 
     def _rows_by_top(self, people: Dataset) -> dict[str, np.ndarray]:
-        if self.top == self.top_for_new_cohorts:
+        tops = np.array([self.top, self.top_for_new_cohorts, self.top_without_statistics])
+        if len(set(tops)) == 1:
             return {self.top: np.arange(len(people))}
-        familiar = self.featurizer.familiar(people)
-        return {self.top: np.flatnonzero(familiar), self.top_for_new_cohorts: np.flatnonzero(~familiar)}
+        own = tops[~self.featurizer.familiar(people) + self.featurizer.without_statistics(people).astype(int)]
+        return {top: np.flatnonzero(own == top) for top in dict.fromkeys(tops.tolist())}
 
 
 @stored("scorer")
@@ -124,9 +126,9 @@ class Scorer:
         assert self.recipe.label
         return self.schema.settled(self.recipe.label)
 
-    def open(self, data: Path | pd.DataFrame) -> Export:
+    def open(self, data: Path | pd.DataFrame, options: ExportOptions | None = None) -> Export:
         """Files or a frame, read as training's were."""
-        return Export.open(self.recipe, data, self.schema)
+        return Export.open(self.recipe, data, self.schema, options)
 
     @property
     def cv_auc(self) -> float:
@@ -138,11 +140,13 @@ class Scorer:
             for member in predictor.stack.members.values():
                 member.fits(rough=False)
 
-    def score(self, export: Export, as_of: Cutoff = None, reasons: int = 0) -> tuple[list[Scored], dict[int, str]]:
+    def score(self, export: Export, reasons: int = 0) -> tuple[list[Scored], dict[int, str]]:
         """Score each cohort at the latest cutoff it has reached. Also says, by position, who is not scored and why."""
         if not 0 <= reasons <= MAX_REASONS:
             raise StagewiseError(f"`reasons` must be from 0 to {MAX_REASONS}; got {reasons}.")
-        present = export.present([each.cutoff for each in self.predictors], as_of)
+        present = export.present(
+            [each.cutoff for each in self.predictors], [each.export_profile for each in self.predictors]
+        )
         return [self.predictors[index].score(people, reasons) for index, people in present.parts], present.skipped
 
 

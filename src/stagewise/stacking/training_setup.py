@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints
+from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
@@ -20,6 +21,7 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
+from stagewise.stacking.copies import fold_groups
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
 from stagewise.stacking.preset import Preset
@@ -46,6 +48,7 @@ class TrainingSetup:
     explainer: Explainer
     profile: Profile
     training_rows: TrainingRows
+    export_profile: ExportProfile | None  # format 1 kept none
 
     @functools.cached_property
     def keys(self) -> pl.DataFrame:
@@ -75,6 +78,7 @@ def prepare(
     preset: Preset,
     cutoff: Cutoff,
     training: Dataset,
+    export_profile: ExportProfile,
     test: Dataset | None,
     unlabelled: Sequence[Dataset],
 ) -> tuple[TrainingSetup, Problem]:
@@ -83,10 +87,10 @@ def prepare(
     recipe = export.recipe
     featurizer, features = Featurizer.fit(training)
     keys, labels = training.keys, training.labels
-    persons = np.arange(len(training)) if training.persons is None else training.persons
+    persons = fold_groups(training)
     split = _split(labels, persons, preset)
     explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
-    training_rows = TrainingRows.fit(features)
+    training_rows = TrainingRows.fit(features, persons)
 
     autoencoders: tuple[Autoencoder, ...] = ()
     if preset.autoencoders:
@@ -123,6 +127,7 @@ def prepare(
         explainer=explainer,
         profile=profile,
         training_rows=training_rows,
+        export_profile=export_profile,
     )
     return setup, Problem(features, labels, persons)
 

@@ -23,6 +23,22 @@ def base_trials(preset: Preset, features: Matrix) -> list[Trial]:
     return trials
 
 
+def new_cohort_trials(preset: Preset, features: Matrix) -> list[Trial]:
+    """The models that do without what a new cohort lacks. None if it lacks nothing, or if nothing would blend them."""
+    if not (
+        preset.blend
+        and any(each.needs_statistics and each.feature_set not in preset.without for each in features.columns)
+    ):
+        return []
+
+    def unaided(spec: ModelSpec) -> ModelSpec:
+        changes = {"name": f"{spec.name} for new cohorts", "without": sorted({*spec.without, *preset.without})}
+        return _without_items(spec.model_copy(update=changes | {"cohort_statistics": False}))
+
+    specs = map(unaided, preset.new_cohorts)
+    return [_trial(preset, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
+
+
 def stage_trials(preset: Preset, stage: int, earlier: Sequence[PoolModel]) -> list[Trial]:
     """A listed stage's models, less those whose inputs all failed or ran out of time."""
     trials = []

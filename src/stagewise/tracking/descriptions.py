@@ -52,7 +52,11 @@ def _members(store: Store, predictor: Predictor) -> Iterator[str]:
         if run := store.run(record.run_id):
             page = _page(run.info.experiment_id, run.info.run_id)
             name, oof = f"[{name}]({page})", f"[{OOF}]({page}/artifacts/{OOF})"
-        weight = "served" if record.id in (predictor.top, predictor.top_for_new_cohorts) else _weights(record, blends)
+        weight = (
+            "served"
+            if record.id in (predictor.top, predictor.top_for_new_cohorts, predictor.top_without_statistics)
+            else _weights(record, blends)
+        )
         yield f"| {name}&emsp; | {record.stage} | {record.cv_auc:.4f} | {weight}&emsp; | {oof} |"
 
 

@@ -115,6 +115,6 @@ def _labelled(scorer: "Scorer", dataset: Any, folder: str | None) -> list["Datas
     cutoffs = [each.cutoff for each in scorer.predictors]
     if folder is not None:
         export = scorer.open(Path(folder))
-        return [export.labelled(cutoff) for cutoff in cutoffs]
+        return [export.to_judge_by(each.cutoff, each.export_profile) for each in scorer.predictors]
     export = Export.from_request(scorer.recipe, RequestColumns(scorer).of(dataset.features_data), scorer.schema)
     return [export.with_outcomes(cutoff, pd.Series(dataset.labels_data, name="targets")) for cutoff in cutoffs]

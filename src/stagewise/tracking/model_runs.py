@@ -12,8 +12,8 @@ import polars as pl
 from stagewise import storage
 from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.metrics import auc
 from stagewise.learners.greedy import Blend
+from stagewise.risks import auc
 from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.cross_fitting import Failure, Success
 from stagewise.stacking.pool_model import ModelRecord, PoolModel, Trial

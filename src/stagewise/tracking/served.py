@@ -41,9 +41,9 @@ class ServedStack:
         params = params or {}
         try:
             rows = self._columns.of(model_input)
-            export = Export.from_request(self.scorer.recipe, rows, self.scorer.schema)
             as_of = parse_day(params["as_of"]) if params.get("as_of") else None
-            parts, skipped = self.scorer.score(export, as_of, int(params.get("reasons", 0)))
+            export = Export.from_request(self.scorer.recipe, rows, self.scorer.schema, as_of)
+            parts, skipped = self.scorer.score(export, int(params.get("reasons", 0)))
         except StagewiseError as error:
             # MLflow hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None

@@ -41,9 +41,12 @@ def add_blends(stages: Stages, among: Sequence[PoolModel] | None = None) -> Tops
         models = [*models, blend] if among else stages.pool.models()
     stage = served.record.stage
     general = [each for each in earlier if each.record.stage < stage and not each.record.reads_items]
+    refreshed = unaided = served
     if served.record.reads_items and general:
-        return Tops(served, _fit_blend(stages, stage, general, " for new cohorts"))
-    return Tops(served, served)
+        refreshed = unaided = _fit_blend(stages, stage, general, " for refreshed cohorts")
+    if independent := [each for each in general if each.record.needs_no_statistics]:
+        unaided = _fit_blend(stages, stage, independent, " for new cohorts")
+    return Tops(served, refreshed, unaided)
 
 
 def predictor_from(pool: Pool, tops: Tops) -> Predictor:

@@ -2,6 +2,7 @@
 
 import logging
 
+from stagewise.data.export import Export, ExportOptions
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.evaluation.metrics import Estimate
@@ -17,7 +18,9 @@ from stagewise.workflows.sources import Data
 logger = logging.getLogger(__name__)
 
 
-def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluation]:
+def evaluate(
+    reference: str, data: Data, top: str | None = None, options: ExportOptions | None = None
+) -> list[Evaluation]:
     """One result for each of the model's cutoffs."""
     capacity = Capacity.parse(top) if top else None
     with opened_store() as store:
@@ -27,7 +30,7 @@ def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluat
         scorer, challenger = registry.load(store, version or reference), rival and registry.load(store, rival)
         title = f"{version.name} version {version.version}" if version else reference
         model_id = versions.model_id_of(version) if version else None
-        export = scorer.open(data)
+        export = scorer.open(data, options)
         export.read_ahead([each.cutoff for each in scorer.predictors])
         logger.info("Evaluating %s%s.", title, f", beside the challenger, version {rival.version}" if rival else "")
         with top_run(store, "evaluation", scorer.recipe.name, f"evaluate {title}") as run:
@@ -35,21 +38,26 @@ def evaluate(reference: str, data: Data, top: str | None = None) -> list[Evaluat
             run.log(params={"evaluated_model": reference} | numbers)
             results = []
             for step, predictor in enumerate(scorer.predictors):
-                rows = NewRows.scored_by(predictor, people := export.labelled(predictor.cutoff))
+                people = export.to_judge_by(predictor.cutoff, predictor.export_profile)
+                rows = NewRows.scored_by(predictor, people)
                 if step == 0:
                     content = fingerprint(people.labels, people.keys.write_csv())
                     run.log_inputs([dataset_input("evaluation", data, content, len(people), people.period)], model_id)
-                results.append(rows.evaluate(capacity, _gain_of(challenger, data, rows) if challenger else None))
+                results.append(
+                    rows.evaluate(capacity, _gain_of(challenger, data, export, rows) if challenger else None)
+                )
                 run.log(results[-1].as_metrics, step=step, model_id=model_id)
+            run.tag(export.findings.tags)
         return results
 
 
-def _gain_of(challenger: Scorer, data: Data, ours: NewRows) -> Estimate | None:
+def _gain_of(challenger: Scorer, data: Data, export: Export, ours: NewRows) -> Estimate | None:
     rivals = [each for each in challenger.predictors if each.cutoff == ours.cutoff or challenger.recipe.dated]
     try:
         if not rivals:
             raise StagewiseError(f"It has no cutoff {ours.cutoff}.")
-        people = challenger.open(data).labelled(rivals[0].cutoff)
+        options = ExportOptions.parse(export.timeline.as_of, list(export.findings.accepted))
+        people = challenger.open(data, options).to_judge_by(rivals[0].cutoff, rivals[0].export_profile)
         return ours.gain_of(NewRows.scored_by(rivals[0], people, "the challenger"))
     except StagewiseError as error:
         logger.warning("The challenger is not compared. %s", error)

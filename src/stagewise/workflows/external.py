@@ -8,14 +8,15 @@ import numpy as np
 
 from stagewise import storage
 from stagewise.arrays import Floats, Ints
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.metrics import auc, auc_gain
+from stagewise.evaluation.metrics import auc_gain
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
 from stagewise.learners.imported import ImportedModel
 from stagewise.recipe import Recipe
+from stagewise.risks import auc
 from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.cross_fitting import Success
 from stagewise.stacking.fitting import Fit
@@ -100,7 +101,9 @@ def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, P
     setup = pool.setup
     if others or setup.split.test.any():
         raise StagewiseError("Models can be added to a training with one cutoff, plain folds and no --test.")
-    people = Export.open(Recipe.parse(setup.recipe), data, Schema.parse(setup.schema)).labelled(setup.cutoff)
+    then = setup.export_profile
+    said = ExportOptions.parse(then.as_of, then.accepted) if then else None
+    people = Export.open(Recipe.parse(setup.recipe), data, Schema.parse(setup.schema), said).labelled(setup.cutoff)
     features = setup.featurizer.transform(people)
     same_people = people.keys.equals(setup.keys) and np.array_equal(np.asarray(people.labels), setup.labels)
     if not (same_people and setup.training_rows.holds(features).all()):

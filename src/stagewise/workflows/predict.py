@@ -1,19 +1,22 @@
 """`stagewise predict`: the list of people and their risks."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
-from stagewise.data.dataset import Cutoff, Dataset
+from stagewise.data.checks.catalog import NOT_NEWER
+from stagewise.data.checks.findings import Fault
+from stagewise.data.dataset import Dataset
+from stagewise.data.export import ExportOptions
 from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
-from stagewise.notation import parse_day
 from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
@@ -23,20 +26,18 @@ from stagewise.workflows.sources import Data, check_not_an_input
 logger = logging.getLogger(__name__)
 
 _SPARKLINE_WEEKS = 8
-_MOST_DRIFTS_TOLD = 5
+_ROUNDING = 1e-4  # of a risk in a list
 
 
 @dataclass(frozen=True)
 class ListOptions:
-    as_of: Cutoff = None
     reasons: int = 0
     top: Capacity | None = None  # flags this many people, in place of the model's threshold
     per_cohort: bool = False
 
     @classmethod
-    def parse(cls, as_of: object, reasons: int, top: str | int | None, per_cohort: bool) -> "ListOptions":
-        day = None if as_of is None else parse_day(as_of)
-        return cls(day, reasons, None if top is None else Capacity.parse(str(top)), per_cohort)
+    def parse(cls, reasons: int, top: str | int | None, per_cohort: bool) -> "ListOptions":
+        return cls(reasons, None if top is None else Capacity.parse(str(top)), per_cohort)
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def load_scorer(reference: str) -> Scorer:
         return registry.load(store, reference)
 
 
-def predict(scorer: Scorer, data: Data, options: ListOptions) -> RiskList:
+def predict(scorer: Scorer, data: Data, options: ListOptions, reading: ExportOptions | None = None) -> RiskList:
     recipe = scorer.recipe
     if options.per_cohort and not (options.top and recipe.cohort_columns):
         raise StagewiseError("--per-cohort needs --top, and a recipe that names `people.cohort`.")
-    parts, _ = scorer.score(scorer.open(data), options.as_of, options.reasons)
-    _tell_of_drift(parts)
+    parts, _ = scorer.score(scorer.open(data, reading), options.reasons)
+    for note, count in Counter(note for part in parts for note in part.notes.values()).items():
+        logger.info("For %s people, %s.", f"{count:,}", note.replace("this cohort", "the cohort"))
+    for part in (each for each in parts if each.predictor.export_profile is None):
+        for drift in (each for each in part.drift() if each.vanished):
+            logger.warning("%s. Check the export, or train again so that it can be checked.", drift)
     table = pl.concat([part.listed(with_shown=True) for part in parts], how="vertical_relaxed")
     order = np.argsort(np.concatenate([np.asarray(part.people.position) for part in parts]), kind="stable")
     if options.top is None:
@@ -73,15 +78,16 @@ def predict(scorer: Scorer, data: Data, options: ListOptions) -> RiskList:
 
 
 def write_predictions(
-    scorer: Scorer, data: Data, options: ListOptions, out: Path, previous: Path | None
-) -> pl.DataFrame:
+    scorer: Scorer, data: Data, options: ListOptions, reading: ExportOptions, out: Path, previous: Path | None
+) -> RiskList:
     check_list_path(out)
     check_not_an_input(out, scorer.recipe, data)
     recipe, earlier = scorer.recipe, read_table(previous) if previous else None
-    listed = predict(scorer, data, options)
+    listed = predict(scorer, data, options, reading)
     table, activity = listed.table, None
     if earlier is not None:
         table = with_change(table, earlier, _identity(listed.parts[0].people))
+        reading.findings.weigh(NOT_NEWER, _not_newer(table, earlier), np.ones(len(table), bool))
     if recipe.logs and out.suffix.lower() == ".html":
         activity = np.concatenate([_weekly_activity(part.people) for part in listed.parts])[listed.order]
         activity = activity[:, activity.any(axis=0).argmax() :]  # from the first week in which anyone was active
@@ -89,17 +95,29 @@ def write_predictions(
     write_list(
         table, out, title=f"Risk list: {recipe.name}", cohort=cohort, activity=activity, simulated=recipe.simulated
     )
-    return table
+    return replace(listed, table=table)
 
 
-def _tell_of_drift(parts: Sequence[Scored]) -> None:
-    drifts = list({drift.topic: drift for part in parts for drift in part.drift()}.values())
-    for drift in (each for each in drifts if each.vanished):
-        logger.warning("Check the export. %s", drift)
-    if shifted := [str(each) for each in drifts if not each.vanished]:
-        more = len(shifted) - _MOST_DRIFTS_TOLD
-        told = [*shifted[:_MOST_DRIFTS_TOLD], *([f"and {more} more"] if more > 0 else [])]
-        logger.info("Drift since training:\n  %s", "\n  ".join(told))
+def drift_in(parts: Sequence[Scored]) -> list[str]:
+    return list({drift.topic: str(drift) for part in parts for drift in part.drift()}.values())
+
+
+def _not_newer(table: pl.DataFrame, earlier: pl.DataFrame) -> Iterator[Fault]:
+    """A model with fixed days gives the same day until the next is reached, and a cohort may be at any of them."""
+    now, then = (each.get_column("last_day", default=pl.Series([None])) for each in (table, earlier))
+    has_the_same_people = not table["change"].has_nulls()
+    if now.dtype.is_temporal() and then.dtype.is_temporal():
+        is_behind = (now <= then.cast(pl.Date).max()).all()
+    else:
+        is_behind = (
+            now.dtype.is_numeric() and then.dtype.is_numeric() and has_the_same_people and (now < then.min()).all()
+        )
+    if is_behind:
+        yield Fault(
+            f"The data is as of {now.max()!s}, and the previous list as of {then.max()!s}. Give a newer export."
+        )
+    elif has_the_same_people and (table["change"].abs() < _ROUNDING).all():
+        yield Fault("Every risk is as in the previous list, so the data has got no further. Give a newer export.")
 
 
 def _identity(people: Dataset) -> list[str]:

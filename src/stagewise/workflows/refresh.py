@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Dataset
+from stagewise.data.export import ExportOptions
 from stagewise.hashing import fingerprint
-from stagewise.notation import parse_day
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking import registry, versions
 from stagewise.tracking.aliases import Registration
@@ -14,17 +15,18 @@ from stagewise.tracking.runs import top_run
 from stagewise.workflows.sources import Data
 
 
-def refresh(reference: str, data: Data, as_of: str | None = None) -> Registration | None:
+def refresh(reference: str, data: Data, options: ExportOptions | None = None) -> Registration | None:
     """None if the model has these statistics already. Scores in the cohorts that it was trained on never change."""
-    day = parse_day(as_of) if as_of else None
     with opened_store() as store:
         version = versions.find(store, reference)
         scorer = registry.load(store, version)
-        export, predictors = scorer.open(data), list(scorer.predictors)
-        reached = export.present([each.cutoff for each in predictors], day).parts
-        for index, predictor in enumerate(predictors[: max(index for index, _ in reached) + 1]):
-            for _, people in reached if len(predictors) == 1 else export.present([predictor.cutoff], day).parts:
-                predictors[index] = _with_cohorts_of(people, predictors[index])
+        export, predictors = scorer.open(data, options), list(scorer.predictors)
+        cutoffs = [each.cutoff for each in predictors if each.cutoff is not None]
+        reached = (
+            list(export.to_refresh(cutoffs, [each.export_profile for each in predictors])) if scorer.recipe.logs else []
+        )
+        for index, people, profile in reached:
+            predictors[index] = _with_cohorts_of(people, profile, predictors[index])
         if all(new is old for new, old in zip(predictors, scorer.predictors, strict=True)):
             return None
         with top_run(store, "pipeline", version.name, f"refresh {version.name}") as run:
@@ -33,16 +35,17 @@ def refresh(reference: str, data: Data, as_of: str | None = None) -> Registratio
                 {"cv_auc": predictors[0].record.cv_auc, "mean_cv_auc": mean}, {"refreshed_version": version.version}
             )
             statistics = fingerprint([each.pool_key for each in predictors])
-            rows = sum(len(people) for _, people in reached)
-            new = dataset_input("refresh", data, statistics, rows, reached[0][1].period)
+            new = dataset_input("refresh", data, statistics, len(reached[0][1]), reached[0][1].period)
+            run.tag(export.findings.tags)
             run.log_inputs([*datasets_of(store.run(version.run_id)), new])
             refreshed = replace(scorer, predictors=tuple(predictors))
             return registry.register(run, version.name, refreshed, refreshes=str(version.version))
 
 
-def _with_cohorts_of(people: Dataset, predictor: Predictor) -> Predictor:
-    if not people.logs or (featurizer := predictor.featurizer.refresh(people)) is predictor.featurizer:
+def _with_cohorts_of(people: Dataset, profile: ExportProfile, predictor: Predictor) -> Predictor:
+    if (featurizer := predictor.featurizer.refresh(people)) is predictor.featurizer:
         return predictor
     # Under a key of its own, so that no later blend, which lacks these statistics, takes its place unasked.
     pool_key = fingerprint(predictor.pool_key, featurizer.transform(people).values)
-    return replace(predictor, featurizer=featurizer, pool_key=pool_key)
+    known = predictor.export_profile and predictor.export_profile.with_cohorts_of(profile)
+    return replace(predictor, featurizer=featurizer, pool_key=pool_key, export_profile=known)

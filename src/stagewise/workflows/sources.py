@@ -9,7 +9,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from stagewise.data.dataset import Cutoff
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
@@ -17,10 +17,10 @@ Data: TypeAlias = Path | pd.DataFrame
 
 
 @contextlib.contextmanager
-def opened_export(recipe: Recipe, data: Data | None) -> Iterator[Export]:
+def opened_export(recipe: Recipe, data: Data | None, options: ExportOptions | None = None) -> Iterator[Export]:
     """The user's data, or for the demo its simulation."""
     if data is not None:
-        yield Export.open(recipe, data)
+        yield Export.open(recipe, data, options=options)
         return
     if not recipe.simulated:
         raise StagewiseError(f"The recipe {recipe.name!r} needs --data, the path of its files.")
@@ -28,7 +28,7 @@ def opened_export(recipe: Recipe, data: Data | None) -> Iterator[Export]:
 
     with tempfile.TemporaryDirectory() as folder:
         simulate(Path(folder))
-        yield Export.open(recipe, Path(folder))
+        yield Export.open(recipe, Path(folder), options=options)
 
 
 def check_not_an_input(out: Path, recipe: Recipe, data: Data | None) -> None:

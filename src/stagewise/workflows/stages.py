@@ -10,7 +10,7 @@ from stagewise.stacking.fitting import Problem
 from stagewise.stacking.pool_model import PoolModel
 from stagewise.stacking.preset import Preset
 from stagewise.stacking.search import Search, TimeAllowance, TunedSearch
-from stagewise.stacking.trials import base_trials, stage_trials
+from stagewise.stacking.trials import base_trials, new_cohort_trials, stage_trials
 from stagewise.stacking.workers import Workers
 from stagewise.tracking.pool import Pool, already_fitted
 from stagewise.tracking.runs import Run
@@ -18,6 +18,7 @@ from stagewise.tracking.runs import Run
 logger = logging.getLogger(__name__)
 
 _BASE_SHARE = 0.75  # of the time, where listed stages follow
+_NEW_COHORT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,17 @@ class Stages:
     def fit_listed(self, preset: Preset, problem: Problem, workers: Workers, budget: Budget) -> list[PoolModel]:
         """The preset's base models and listed stages. Returns each listed model's best result."""
         split = self.pool.setup.split
-        allowance = TimeAllowance(
-            budget.share(_BASE_SHARE) if preset.stages else budget, workers.count, split.fold_count
-        )
+        for_base = budget.share(_BASE_SHARE) if preset.stages else budget
+        unaided = new_cohort_trials(preset, problem.features)
+        for_listed = for_base.share(1 - _NEW_COHORT_SHARE) if unaided else for_base
+        allowance = TimeAllowance(for_listed, workers.count, split.fold_count)
         search: Search = TunedSearch(
             base_trials(preset, problem.features), allowance, preset.tuning, problem.labels, split.fitting(0)
         )
         winners = self.fit_stage(0, "base models", search, problem, workers)
+        if unaided:
+            search = Search(unaided, TimeAllowance(for_base, workers.count, split.fold_count))
+            self.fit_stage(0, "base models for new cohorts", search, problem, workers)
         for stage in range(1, len(preset.stages) + 1):
             allowance = TimeAllowance(
                 budget.share(1 / (len(preset.stages) + 1 - stage)), workers.count, split.fold_count

@@ -43,7 +43,7 @@ def study(recipe: Recipe, preset: Preset, sources: Sources, seeds: int, cluster:
     with (
         start_workers(preset, cluster) as workers,
         opened_store() as store,
-        opened_export(recipe, sources.training) as export,
+        opened_export(recipe, sources.training, sources.options) as export,
     ):
         store.check_will_do(recipe.name + "-study-pool")
         people, setup, problem = prepare_cutoff(export, preset, only_cutoff(export), sources)
@@ -52,6 +52,7 @@ def study(recipe: Recipe, preset: Preset, sources: Sources, seeds: int, cluster:
             run.log_inputs(
                 [dataset_input("training", sources.training, setup.data_fingerprint, len(people), people.period)]
             )
+            run.tag(export.findings.tags)
             for seed in range(preset.seed, preset.seed + seeds):
                 with run.child("seed", f"seed {seed}") as seed_run:
                     pools: dict[str, Pool] = {}

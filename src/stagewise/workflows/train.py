@@ -4,16 +4,15 @@ import contextlib
 import json
 import logging
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 from threadpoolctl import threadpool_limits
 
 from stagewise.data.dataset import Cutoff, Dataset
-from stagewise.data.export import Export
+from stagewise.data.export import Export, ExportOptions
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextPeriod
 from stagewise.stacking.assembly import Tops
@@ -50,6 +49,7 @@ class Sources:
     training: Data | None
     test: Data | None = None  # labelled, and only ever scored
     unlabelled: Data | None = None  # further examples for the autoencoders
+    options: ExportOptions = field(default_factory=ExportOptions)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def train(
     budget = Budget.of(preset.budget, started)
     with start_workers(preset, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
         store.check_will_do(recipe.name)
-        export = files.enter_context(opened_export(recipe, sources.training))
+        export = files.enter_context(opened_export(recipe, sources.training, sources.options))
         check_same_question(store, recipe, export.schema)
         export.read_ahead(cutoffs := export.cutoffs())
         simulated = " (simulated data)" if recipe.simulated else ""
@@ -89,6 +89,7 @@ def train(
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
+            run.tag(export.findings.tags)
             log_report(run, first.people, first.problem, first.pool, predictors, first.next_period)
             return publish(run, recipe.name, first.pool, predictors, first.next_period)
 
@@ -96,13 +97,14 @@ def train(
 def prepare_cutoff(
     export: Export, preset: Preset, cutoff: Cutoff, sources: Sources
 ) -> tuple[Dataset, TrainingSetup, Problem]:
-    recipe, schema, people = export.recipe, export.schema, export.labelled(cutoff)
-    screen(people, recipe, schema, export.leavers(people))
-    test = None if sources.test is None else Export.open(recipe, sources.test, schema).labelled(cutoff)
-    unlabelled = (
-        [] if sources.unlabelled is None else Export.open(recipe, sources.unlabelled, schema).present([cutoff]).parts
-    )
-    setup, problem = prepare(export, preset, cutoff, people, test, [part for _, part in unlabelled])
+    people, profile = export.to_train_on(cutoff)
+
+    def opened(data: Data) -> Export:  # --as-of is the training export's day
+        return Export.open(export.recipe, data, export.schema, ExportOptions(findings=export.findings))
+
+    test = None if sources.test is None else opened(sources.test).to_judge_by(cutoff, profile, later=False)
+    unlabelled = [] if sources.unlabelled is None else opened(sources.unlabelled).present([cutoff], [profile]).parts
+    setup, problem = prepare(export, preset, cutoff, people, profile, test, [part for _, part in unlabelled])
     logger.info(
         "%s rows, %.1f%% at risk; %s features; %d folds.",
         f"{len(people):,}",

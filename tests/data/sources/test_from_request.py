@@ -17,7 +17,7 @@ ODD_VALUES = [None, "", "soon", True, -1, 1e300, float("inf"), float("nan"), 10*
 
 def score(recipe=DEMO, cutoffs=None, **changes):
     frame = pd.DataFrame([example_request(recipe) | changes], dtype=object)
-    return Export.from_request(recipe, frame).present(cutoffs or recipe.cutoff, None)
+    return Export.from_request(recipe, frame).present(cutoffs or recipe.cutoff)
 
 
 @pytest.mark.parametrize("nothing", [[], None, "", "[]"])
@@ -93,11 +93,11 @@ def test_any_odd_value_is_scored_or_refused_with_a_message(recipe):
 def test_one_id_for_a_crowd_is_refused():
     rows = [example_request(DEMO) | {"course": f"c{number}"} for number in range(3_000)]
     with pytest.raises(StagewiseError, match="One person has 3,000 rows"):
-        Export.from_request(DEMO, pd.DataFrame(rows)).present([27], None)
+        Export.from_request(DEMO, pd.DataFrame(rows)).present([27])
 
 
 def test_a_request_with_no_rows_has_no_answers():
-    scoring = Export.from_request(DEMO, pd.DataFrame(columns=list(example_request(DEMO)))).present([27], None)
+    scoring = Export.from_request(DEMO, pd.DataFrame(columns=list(example_request(DEMO)))).present([27])
     assert (scoring.parts, scoring.skipped) == ([], {})
 
 
@@ -107,7 +107,7 @@ def test_a_cohort_has_one_name_alone_and_among_others(course):
     rows = [example_request(DEMO) | {"course": each} for each in (course, "Algebra")]
     names = []
     for sent in (rows[:1], rows):
-        [(_, dataset)] = Export.from_request(DEMO, pd.DataFrame(sent), schema).present([27], None).parts
+        [(_, dataset)] = Export.from_request(DEMO, pd.DataFrame(sent), schema).present([27]).parts
         names.append(dataset.cohorts.levels[dataset.cohorts.codes[0]])
     assert names[0] == names[1]
 
@@ -118,5 +118,5 @@ def test_a_key_comes_back_as_it_was_sent():
 
 def test_a_plain_table_needs_neither_its_person_nor_its_time():
     recipe = Recipe.parse({"name": "table", "people": {"person": "who", "term": "when"}, "identifiers": ["name"]})
-    [(_, dataset)] = Export.from_request(recipe, pd.DataFrame({"age": [19, None]})).present([None], None).parts
+    [(_, dataset)] = Export.from_request(recipe, pd.DataFrame({"age": [19, None]})).present([None]).parts
     assert (dataset.keys.to_dicts(), dataset.attributes.columns) == ([{"row": 0}, {"row": 1}], ["age"])

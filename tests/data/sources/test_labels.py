@@ -38,6 +38,7 @@ def test_labels_from_a_column(values, label, expected, caplog):
 
 
 def test_blank_labels_are_left_out_and_counted(caplog):
+    caplog.set_level("INFO")
     assert labelled(["yes", None, "no"]).keys["row"].to_list() == [0, 2]
     assert "1 (the label is blank)" in caplog.text
 
@@ -91,9 +92,9 @@ def test_a_dated_model_scores_the_present_and_is_judged_on_new_snapshots(tmp_pat
     [cutoff] = Export.open(retail(), tmp_path).cutoffs()
     shop(tmp_path, days=500)
     newer = Export.open(retail(), tmp_path / "online_retail.parquet")
-    [(_, today)] = newer.present([cutoff], None).parts
+    [(_, today)] = newer.present([cutoff]).parts
     assert set(today.last_day) == {FIRST_DAY + datetime.timedelta(499)}
-    assert newer.labelled(cutoff).last_day.min() > cutoff
+    assert newer.to_judge_by(cutoff, None).last_day.min() > cutoff
 
 
 @pytest.mark.parametrize(

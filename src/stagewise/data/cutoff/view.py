@@ -1,6 +1,6 @@
 """An export seen from given days: who counts at each, and the dataset that they make."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,6 @@ import polars as pl
 
 from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.codes import take
-from stagewise.data.cutoff.coverage import cut_short, without_work
 from stagewise.data.cutoff.elsewhere import SamePerson, elsewhere_at
 from stagewise.data.cutoff.events import events_at
 from stagewise.data.cutoff.rows import Rows
@@ -16,7 +15,7 @@ from stagewise.data.cutoff.schedule import schedule_at
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Dataset
 from stagewise.data.schema.model import PEOPLE
-from stagewise.data.tables.log import DAY, POSITION
+from stagewise.data.tables.log import DAY, POSITION, Entries
 from stagewise.data.tables.roster import Roster, person_codes, whole_days
 from stagewise.recipe import Recipe
 
@@ -24,37 +23,29 @@ from stagewise.recipe import Recipe
 class View:
     """Reads each log once, as far as the latest of the days plus `ahead`, which only labels may look into."""
 
-    def __init__(
-        self,
-        timeline: Timeline,
-        days: Sequence[Floats],
-        ahead: int = 0,
-        read: Mapping[str, pl.DataFrame] | None = None,
-    ) -> None:
-        """`read` holds each log's entries as far as a later day, to save reading them again."""
+    def __init__(self, timeline: Timeline, days: Sequence[Floats], ahead: int = 0, wider: "View | None" = None) -> None:
+        """`wider` has read the logs as far as a later day, which saves reading them again."""
+        self.timeline = timeline
         self.recipe, self.roster, self.logs = recipe, roster, logs = timeline.recipe, timeline.roster, timeline.logs
         self.same_person = SamePerson.of(roster, recipe)
         horizon = np.fmax.reduce([np.where(self._away(each), np.nan, each) for each in days])
         horizon = np.fmax(horizon + ahead, self.same_person.latest(horizon)) if self.same_person else horizon + ahead
         is_early = pl.col(DAY) <= pl.lit(whole_days(horizon)).gather(pl.col(POSITION))
-        self.entries = {name: read[name].filter(is_early) if read else log.read(horizon) for name, log in logs.items()}
+        self.read: dict[str, Entries] = wider.read if wider else {name: log.read(horizon) for name, log in logs.items()}
+        self.entries = {name: each.frame.filter(is_early) if wider else each.frame for name, each in self.read.items()}
 
-    def left_out(self, days: Floats, from_files: bool) -> dict[str, Mask]:
-        """Who is not a prediction on their day, by reason. Nobody has two reasons, and a NaN day has none."""
-        roster, recipe = self.roster, self.recipe
-        reasons = {"had left": roster.left <= days}
-        reasons["had not joined yet"] = (roster.joined > days) & ~reasons["had left"]
-        days = np.where(self._away(days), np.nan, days)
-        for name, source in self.logs.items() if from_files else ():
-            is_activity = name == next(iter(self.logs)) and not source.log.due
-            if (lacking := (cut_short if is_activity else without_work)(source, self.entries[name], days)).any():
-                cohorts = roster.name_cohorts(lacking)
-                reasons[f"the log {name!r} is absent or ends well before the cutoff for {cohorts}"] = lacking
-                days = np.where(lacking, np.nan, days)
-        if recipe.label and recipe.label.inactive_for and (seen := recipe.days_seen):
-            gone = ~np.isnan(days) & ~self.active(days - seen, days) & ~(roster.joined > days - seen)
-            reasons[f"had not been active for {seen} days"] = gone & (from_files or self.active(days - np.inf, days))
-        return reasons
+    def away(self, days: Floats) -> dict[str, Mask]:
+        """Who is not there on their day, by reason. Nobody has two reasons, and a NaN day has none."""
+        has_left = self.roster.left <= days
+        return {"had left": has_left, "had not joined yet": (self.roster.joined > days) & ~has_left}
+
+    def long_gone(self, days: Floats, from_files: bool) -> dict[str, Mask]:
+        """Whose silence began before all that the model sees."""
+        label, seen = self.recipe.label, self.recipe.days_seen
+        if not (label and label.inactive_for and seen):
+            return {}
+        gone = ~np.isnan(days) & ~self.active(days - seen, days) & ~(self.roster.joined > days - seen)
+        return {f"had not been active for {seen} days": gone & (from_files or self.active(days - np.inf, days))}
 
     def active(self, after: Floats, until: Floats) -> Mask:
         """Who has an event in any log between their two days."""
@@ -77,7 +68,7 @@ class View:
         logs = {
             name: replace(
                 events_at(self.entries[name], source.log, rows, len(roster), seen),
-                schedule=schedule_at(source, self.entries[name], rows),
+                schedule=schedule_at(source, self.entries[name], rows, seen),
             )
             for name, source in self.logs.items()
         }

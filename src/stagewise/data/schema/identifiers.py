@@ -7,6 +7,7 @@ from stagewise.data.columns.places import without_blanks
 from stagewise.data.schema.words import holds_names, names_a_person, names_an_amount, names_an_id
 
 _ENOUGH_ROWS = 20
+_MOST_ROWS_EACH = 200
 _NEARLY_ALL = 0.9
 _EMAIL = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 _WORDS_OF_PROSE, _LETTERS_OF_UNSPACED_PROSE = 5, 10
@@ -47,6 +48,31 @@ def why_it_identifies(values: pl.Series, first_rows: pl.Series | None) -> str | 
     ):
         return "its name says that it names a person"
     return None
+
+
+def repeated_person(candidates: pl.DataFrame, attributes: pl.DataFrame) -> str | None:
+    """An id that repeats, and within whose values at least half of the columns that vary never do so."""
+    for column in candidates.select(pl.selectors.string() | pl.selectors.integer()):
+        rows = column.count()
+        if not max(_ENOUGH_ROWS, rows / _MOST_ROWS_EACH) <= (distinct := column.drop_nulls().n_unique()) < rows:
+            continue
+        if names_a_person(column.name):
+            return column.name
+        is_an_id = distinct > rows / 10 if column.dtype == pl.String else _are_like_ids(column.drop_nulls().unique())
+        if not (is_an_id or names_an_id(column.name)):
+            continue
+        repeats = column.is_duplicated() & column.is_not_null()
+        groups = column.filter(repeats)
+        varied = [each for each in attributes.drop(column.name, strict=False).filter(repeats) if each.n_unique() > 1]
+        if (count := groups.n_unique()) >= _ENOUGH_ROWS and len(varied) >= 3:
+            fixed = sum(pl.DataFrame([groups, each]).n_unique() == count for each in varied)
+            if fixed >= max(2, len(varied) / 2):
+                return column.name
+    return None
+
+
+def _are_like_ids(distinct: pl.Series) -> bool:
+    return len(distinct) >= 100 and _are_handed_out(distinct, len(distinct))
 
 
 def _are_all_different(filled: pl.Series, distinct: int) -> bool:

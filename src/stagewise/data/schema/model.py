@@ -49,6 +49,7 @@ class Schema(Section):
     columns: dict[str, dict[str, ColumnSchema]] = Field(default_factory=dict)  # by part of the recipe, then by name
     files: dict[str, FileSchema] = Field(default_factory=dict)  # by the recipe's name for them
     positive: list[str] = Field(default_factory=list)  # the label's values that mean at risk
+    look_back: int | None = None  # where the log began too late for the recipe's
 
     @cached_property
     def features(self) -> list[str]:

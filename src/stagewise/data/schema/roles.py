@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 
 import polars as pl
 
-from stagewise.data.schema.identifiers import is_free_text, why_it_identifies
+from stagewise.data.schema.identifiers import is_free_text, repeated_person, why_it_identifies
 from stagewise.data.schema.model import PEOPLE, ColumnSchema
 from stagewise.data.schema.stated import Statements
 from stagewise.data.schema.types import LONG_NUMBERS
@@ -17,7 +17,10 @@ from stagewise.recipe import Recipe
 logger = logging.getLogger(__name__)
 
 _LATE, _UNDATED = "dates that may lie after the cutoff", "marks without a date"
+_FOLLOWING = "figures that follow the log past the cutoff"
+_LEAKS = (_LATE, _UNDATED, _FOLLOWING)
 _FREE_TEXT, _STATED = "free text", "as the recipe says"
+_REPEATS = "it repeats, and its rows have much else in common"
 _ROLE_OF_TYPE: dict[str | None, str] = {"id": "id", "text": "unused"}
 
 
@@ -27,6 +30,7 @@ def with_roles(
     recipe: Recipe,
     is_late: Callable[[pl.Series], bool],
     undated_marks: Collection[str],
+    following_the_log: Callable[[pl.DataFrame], Collection[str]],
 ) -> dict[str, ColumnSchema]:
     statements, person = Statements(recipe, PEOPLE), recipe.people.person_column
     has_repeats = person is not None and person in people.columns and people[person].n_unique() < people.height
@@ -59,6 +63,16 @@ def with_roles(
             logger.info("Rows with the same %r count as one person's, and stay in one fold.", own)
             found |= {name: column.with_(role="key") for name, column in found.items() if column.role == "person"}
             found[own] = found[own].with_(role="person", why="it repeats, and its name says that it names a person")
+    open_to_doubt = [name for name, column in found.items() if column.role == "feature" and name not in trusted]
+    if not any(column.role == "person" for column in found.values()):
+        candidates = [name for name, column in found.items() if column.role == "id"] + [
+            name for name in open_to_doubt if not statements.about(name).type
+        ]
+        if own := repeated_person(people[candidates], people[open_to_doubt]):
+            logger.info("Rows with the same %r count as one person's, and stay in one fold.", own)
+            found[own] = found[own].with_(type="id", role="person", blank=[], why=_REPEATS)
+    for name in following_the_log(people[[name for name in open_to_doubt if found[name].role == "feature"]]):
+        found[name] = found[name].with_(role="unused", why=_FOLLOWING)
     return found
 
 
@@ -69,7 +83,7 @@ def tell_what_is_left_out(columns: Mapping[str, ColumnSchema]) -> None:
             by_reason[column.role, column.why].append((name, way))
     for (role, why), found in by_reason.items():
         what, level = f"they identify someone ({why})" if role == "id" else f"they hold {why}", logging.INFO
-        level = logging.WARNING if why in (_LATE, _UNDATED) else level
+        level = logging.WARNING if why in _LEAKS else level
         logger.log(
             level, "Not features, since %s: %s. To keep one: %s", what, listing(n for n, _ in found), found[0][1]
         )
@@ -77,7 +91,7 @@ def tell_what_is_left_out(columns: Mapping[str, ColumnSchema]) -> None:
 
 def how_to_keep(name: str, column: ColumnSchema) -> str | None:
     """For a column that a guess has left out."""
-    if column.why in (_LATE, _UNDATED):
+    if column.why in _LEAKS:
         return f'--set "known_in_time=[{name!r}]", if it is known in advance'
     if (column.role == "id" and column.why != _STATED) or column.why == _FREE_TEXT:
         return f'--set "columns={{{name!r}: {"number" if column.format == "whole numbers" else "category"}}}"'

@@ -19,9 +19,10 @@ from stagewise.data.schema.model import PEOPLE, ColumnSchema, FileSchema, Schema
 from stagewise.data.schema.stated import Statements
 from stagewise.data.schema.types import guess_column
 from stagewise.data.sources.base import Source
+from stagewise.data.tables.overlap import FILE
 from stagewise.decoding import UNICODE
 from stagewise.errors import StagewiseError, listing
-from stagewise.recipe import Join, Recipe, Table
+from stagewise.recipe import Join, Log, Recipe, Table
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,8 @@ class Tables:
             frames = self._typed(files, part, table, only=made)
         if len(frames) == 1:
             return frames[0]
+        if isinstance(table, Log):
+            frames = [each.with_columns(pl.lit(place, pl.UInt32).alias(FILE)) for place, each in enumerate(frames)]
         # One file's numbers can join another's text, but not its categories.
         return pl.concat([each.lazy().cast({pl.Categorical: pl.String}) for each in frames], how="diagonal_relaxed")
 

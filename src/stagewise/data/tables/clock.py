@@ -7,14 +7,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.columns.spellings import MICROSECONDS_A_DAY, MOMENT
 from stagewise.errors import StagewiseError
+from stagewise.notation import YEARLY, parse_day
 from stagewise.recipe import Recipe
 
 START = "__start"  # the column that holds each person's day 0
 
 _EPOCH = datetime.date(1970, 1, 1)
+_CHRISTMAS = "12-20 to 01-06"
 
 
 def day_of(date: datetime.date) -> int:
@@ -69,6 +71,20 @@ class Clock:
 
     def name(self, day: float) -> str:
         return str(date_of(day)) if self.recipe.on_calendar else f"day {day:.0f}"
+
+    def is_closed(self, days: Ints, start: float) -> Mask:
+        """Which of these days lie in one of the recipe's closures, or around Christmas."""
+        closed = np.zeros(len(days), bool)
+        for closure in [*self.recipe.closed, *([_CHRISTMAS] if self.recipe.on_calendar else [])]:
+            first, _, last = closure.partition(" to ")
+            if YEARLY.fullmatch(first):
+                in_year = np.array([date_of(day).strftime("%m-%d") for day in days], str)
+                ends = in_year >= first, in_year <= (last or first)
+                closed |= np.logical_and(*ends) if first <= (last or first) else np.logical_or(*ends)
+            else:
+                begin, end = (self.days(parse_day(each), np.array([start]))[0] for each in (first, last or first))
+                closed |= (days >= begin) & (days <= end)
+        return closed
 
     def yesterday(self) -> int:
         return day_of(datetime.datetime.now(ZoneInfo(self.recipe.time_zone)).date()) - 1

@@ -73,6 +73,17 @@ def from_column(values: pl.Series, label: Label) -> Floats:
     return np.where(np.isnan(marks), np.nan, marks < label.below)
 
 
+def classes_of(values: pl.Series, label: Label) -> Coded:
+    """Each class under one spelling. A mark has two: below the limit, or not."""
+    if label.below is not None:
+        values = (values.cast(pl.Float64, strict=False) < label.below).replace_strict(
+            {True: "low", False: "enough"}, default=None
+        )
+    coded = _classes(values)
+    levels, merged = np.unique([_canonical(level) for level in coded.levels], return_inverse=True)
+    return Coded(np.append(merged, -1)[coded.codes], levels.tolist())
+
+
 def from_targets(values: pl.Series, label: Label) -> Floats:
     """Values of the label's own column, or plain 0 and 1, where 1 is at risk."""
     classes = set(map(_canonical, _classes(values).levels))

@@ -2,19 +2,20 @@
 
 import logging
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import xor
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats
+from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.ids import comparable, refuse_near_misses
 from stagewise.data.sources.request import POSITION
+from stagewise.data.tables.activity import Activity
 from stagewise.data.tables.clock import Clock, Time
-from stagewise.data.tables.ending import last_usual_day, most_strays
 from stagewise.data.tables.roster import Roster, whole_days
-from stagewise.errors import StagewiseError, listing
+from stagewise.errors import StagewiseError
 from stagewise.recipe import Log
 
 logger = logging.getLogger(__name__)
@@ -26,13 +27,25 @@ _HORIZON = "__horizon"
 _LATE_EVENING = 23 * 3600
 
 
-@dataclass(frozen=True)
-class Span:
-    """For each row of the people table, the days of its first and last event; NaN if it has none."""
+_COHORT = "__cohort"
 
-    first: Floats
-    last: Floats
-    last_complete_day: float  # of the whole log
+
+@dataclass(frozen=True)
+class Entries:
+    """The events that were read of the people table's people."""
+
+    frame: pl.DataFrame
+    share_of_strangers: float = 0  # of all that were read, those of nobody in that table
+    share_undated: float = 0
+
+
+@dataclass(frozen=True)
+class WholeLog:
+    """Everyone's activity on every day, whoever is in the people table. It may date an export, but is no feature."""
+
+    everyone: Activity
+    by_cohort: dict[int, Activity]
+    last_complete_day: float  # NaN if the log is empty
 
 
 @dataclass(frozen=True)
@@ -48,27 +61,32 @@ class EventLog:
     def time(self) -> Time:
         return self.clock.time(self.frame, str(self.log.time))
 
-    def read(self, horizon: Floats) -> pl.DataFrame:
+    def read(self, horizon: Floats) -> Entries:
         """Each person's events up to and including their horizon, in the files' order. A NaN horizon takes none."""
         entries = self.until(horizon).select(POSITION, *self._columns()).collect(engine=self._engine)
         unknown, undated = entries[POSITION].null_count(), entries[DAY].null_count()
         if not (unknown or undated):
-            return entries
+            return Entries(entries)
         if isinstance(self.frame, pl.DataFrame):
-            raise StagewiseError(f"Every event in {self.name!r} needs a valid {self.log.time!r}.")
-        if unknown:
-            self._check_strangers(horizon)
-        if unknown == entries.height and np.isnan(self.span.last).all():
-            raise StagewiseError(
-                f"None of the events in the log {self.name!r} belongs to anyone in the people table. Check that "
-                f"{listing(self.clock.recipe.people.key)} hold the same ids in both, or `join` a table that maps them."
-            )
+            # Work with a deadline and no time was set, and has not been handed in.
+            if not self.log.due or entries.filter(pl.col(DAY).is_null())[DUE].has_nulls():
+                raise StagewiseError(f"Every event in {self.name!r} needs a valid {self.log.time!r}.")
+            return Entries(entries.drop_nulls(DAY))
         known = entries.drop_nulls([POSITION, DAY])
         if unknown:
+            self._check_strangers(horizon)
             logger.info("Log %r: left out %s events of nobody in the people table.", self.name, f"{unknown:,}")
         if undated := entries.height - unknown - known.height:
-            logger.warning("Log %r: left out %s events with no %r.", self.name, f"{undated:,}", self.log.time)
-        return known
+            logger.info("Log %r: left out %s events with no %r.", self.name, f"{undated:,}", self.log.time)
+        return Entries(known, unknown / entries.height, undated / (known.height + undated or 1))
+
+    def of_some(self, who: Mask) -> pl.DataFrame:
+        """All events of a few people, on any day."""
+        key, people = self.clock.recipe.people.key, self.roster.frame.filter(who)
+        left, right = comparable(key, self.frame.collect_schema(), people.schema)
+        is_theirs = (own.is_in(ids.unique().implode()) for own, ids in zip(left, people.select(right), strict=True))
+        linked = self._link(self.frame.lazy().filter(is_theirs), pl.Series(_HORIZON, who)).filter(_HORIZON)
+        return linked.select(POSITION, *self._columns()).drop_nulls(DAY).collect(engine=self._engine)
 
     def until(self, horizon: Floats) -> pl.LazyFrame:
         """The rows that `read` looks at, with their own columns. Those of nobody or of no day are still there."""
@@ -84,42 +102,70 @@ class EventLog:
         return linked.filter((written <= pl.col(_HORIZON)) | stray)
 
     @cached_property
-    def span(self) -> Span:
-        """Looks at the whole log, so it serves to check the files and never to make a feature after the cutoff."""
-        linked = self.frame.lazy() if isinstance(self.frame, pl.DataFrame) else self._link(self.frame)
-        first, last = self._ends(linked)
-        if isinstance(self.frame, pl.LazyFrame) and (end := self._end_before_strays(linked, last // 86_400)):
-            last = self._ends(linked.filter(self.time.day <= end))[1]
-        day, second = divmod(np.fmax.reduce(last, initial=np.nan), 86_400)
+    def whole(self) -> WholeLog:
+        daily = self._by_cohort_and_day().drop_nulls(DAY)
+
+        def activity(days: pl.DataFrame) -> Activity:
+            return Activity.of(days[DAY].to_numpy(), days["people"].to_numpy())
+
+        everyone = activity(daily).without_strays(today := self.clock.latest_possible())
+        cohorts = daily.drop_nulls(_COHORT).partition_by(_COHORT, as_dict=True)
+        by_cohort = {code: activity(days).without_strays(today) for (code,), days in cohorts.items()}
+        if not everyone:
+            return WholeLog(everyone, by_cohort, np.nan)
+        if strays := daily.filter(pl.col(DAY) > everyone.days[-1])["people"].sum():
+            logger.info(
+                "Log %r: %d date(s) lie long after all others, and are not taken for its end.", self.name, strays
+            )
         # A log with times of day that stops before the late evening was exported during its last day.
-        timed = (last % 86_400 > 0).any()
-        return Span(first // 86_400, last // 86_400, day - (timed and second < _LATE_EVENING))
+        last = int(everyone.days[-1])
+        stops_early = (daily[SECOND] > 0).any() and (daily.filter(pl.col(DAY) == last)[SECOND] < _LATE_EVENING).all()
+        return WholeLog(everyone, by_cohort, last - stops_early)
 
-    def _ends(self, linked: pl.LazyFrame) -> tuple[Floats, Floats]:
-        """Each person's first and last moment, in seconds."""
-        moment = self.time.day.cast(pl.Int64) * 86_400 + (0 if self.time.second is None else self.time.second)
-        ends = linked.group_by(POSITION).agg(first=moment.min(), last=moment.max())
-        found = ends.collect(engine=self._engine).drop_nulls()
-        first, last = np.full((2, len(self.roster)), np.nan)
-        first[found[POSITION].to_numpy()], last[found[POSITION].to_numpy()] = found["first"], found["last"]
-        return first, last
+    @cached_property
+    def ever_active(self) -> Mask:
+        """Who has an event on any day."""
+        found = self._link(self.frame.lazy()).select(POSITION).drop_nulls().unique().collect(engine=self._engine)
+        return np.isin(np.arange(len(self.roster)), found[POSITION].to_numpy())
 
-    def _end_before_strays(self, linked: pl.LazyFrame, last: Floats) -> float | None:
-        """The log's real last day, if some events lie far beyond it."""
-        today, day = self.clock.latest_possible(), self.time.day
-        if not (last > (end := last_usual_day(last, today))).any():
-            return None
-        later = linked.filter(day > end).select(POSITION, day.alias(DAY)).drop_nulls().unique()
-        days = later.collect(engine=self._engine)[DAY]
-        if (days <= today).sum() > most_strays(len(last)):  # a few people who really went on
-            end = today
-        if not (strays := (days > end).sum()):
-            return None
-        logger.warning(
-            f"Log {self.name!r}: {strays:,} {self.log.time!r} date(s) lie in the future or long after all others, "
-            "and are not taken for the end of the data. Check them, or give --as-of."
-        )
-        return end
+    def strangers_by_day(self) -> pl.DataFrame:
+        """For each day, how many `people` of our cohorts were active, and how many of them are `strangers` to us."""
+        recipe, people = self.clock.recipe, self.roster.frame
+        frame = self.frame.lazy().drop_nulls(recipe.people.key)
+        if names := recipe.cohort_columns if self.names_cohorts else []:
+            left, right = comparable(names, frame.collect_schema(), people.schema)
+            frame = frame.join(people.select(right).unique().lazy(), left_on=left, right_on=names, how="semi")
+        linked = self._link(frame)
+        daily = linked.group_by(self.time.written.alias(DAY), is_stranger=pl.col(POSITION).is_null()).agg(self._people)
+        strangers = (pl.col("people") * pl.col("is_stranger")).sum()
+        return daily.group_by(DAY).agg(pl.sum("people"), strangers=strangers).drop_nulls().collect(engine=self._engine)
+
+    @property
+    def names_cohorts(self) -> bool:
+        """Whether even a stranger's event shows to which cohort it belongs."""
+        return set(self.clock.recipe.cohort_columns) <= set(self.clock.recipe.people.key)
+
+    @property
+    def _people(self) -> pl.Expr:
+        own = [name for name in self.clock.recipe.people.key if name not in self.clock.recipe.cohort_columns]
+        who = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(own or self.clock.recipe.people.key)))
+        return who.approx_n_unique().cast(pl.Int64).alias("people")
+
+    def _by_cohort_and_day(self) -> pl.DataFrame:
+        """A stranger's event counts for the cohort that it names. If the log names none, it counts for none."""
+        recipe, people, frame = self.clock.recipe, self.roster.frame, self.frame.lazy()
+        names, schema, codes = recipe.cohort_columns, frame.collect_schema(), self.roster.cohort_codes
+        cohort, day = pl.Series(_COHORT, codes), self.time.written.alias(DAY)
+        measures = [self._people, (pl.lit(0) if self.time.second is None else self.time.second.max()).alias(SECOND)]
+        if not self.names_cohorts or (recipe.people.starts_at and not self.time.dated):
+            daily = self._link(frame, cohort).group_by(_COHORT, self.time.day.alias(DAY)).agg(measures)
+        elif names:
+            left, right = comparable(names, schema, people.schema)
+            daily = frame.group_by(*names, day).agg(measures).with_columns(left)
+            daily = daily.join(people.select(*right, cohort).unique().lazy(), on=names, how="left")
+        else:
+            daily = frame.group_by(day).agg(measures).with_columns(pl.lit(0).alias(_COHORT))
+        return daily.collect(engine=self._engine)
 
     def _check_strangers(self, horizon: Floats) -> None:
         key, people, schema = self.clock.recipe.people.key, self.roster.frame, self.frame.collect_schema()

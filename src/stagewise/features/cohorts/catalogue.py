@@ -34,7 +34,8 @@ class Catalogue:
 
     @classmethod
     def fit(cls, summary: LogSummary, cohorts: Cohorts, index: Ints) -> Self:
-        levels, schedule = summary.item_names, summary.events.schedule or Schedule([], [], np.zeros(0))
+        levels, schedule = summary.item_names, summary.events.schedule
+        schedule = schedule if schedule and schedule.row is None else Schedule([], [], np.zeros(0))
         used_cohort, used_item, users, first_sum = _uses(summary, cohorts, index)
         # Where there are no cohorts, all work is everyone's.
         elsewhere = 0 if cohorts.names == [NO_COHORT] else cohorts.pooled
@@ -56,6 +57,16 @@ class Catalogue:
             due_age=due.max(schedule.due_age[is_ours]),
             weight=np.nan_to_num(due.max(weight[is_ours])),
         )
+
+    @classmethod
+    def of_schedule(cls, schedule: Schedule, owner: Ints, owners: int) -> Self:
+        """Only what was due. Each of its entries has an `owner`, which takes the place of the cohort."""
+        items = sorted(set(schedule.item))
+        due_keys = owner * (len(items) + 1) + positions(schedule.item, places(items), len(items))[:-1]
+        keys = np.append(np.unique(due_keys), (owners + 1) * (len(items) + 1) - 1)
+        due, unused = Groups(np.searchsorted(keys, due_keys), len(keys)), np.zeros(len(keys), np.float32)
+        weight = np.ones(len(owner)) if schedule.weight is None else schedule.weight
+        return cls(items, keys, unused, unused, due.max(schedule.due_age), np.nan_to_num(due.max(weight)))
 
     @cached_property
     def place(self) -> dict[str, int]:

@@ -31,10 +31,12 @@ def ranks_within_items(summary: LogSummary, column: str, rank: Floats, absent: F
     yield topic.plain(f"lowest rank of {what}, with missing work as the lowest", worst)
 
 
-def missing(catalogue: Catalogue, axes: LogAxes, visits: Visits, entry: Ints, index: Ints) -> Iterator[Feature]:
+def missing(
+    catalogue: Catalogue, is_listed: bool, axes: LogAxes, visits: Visits, entry: Ints, index: Ints
+) -> Iterator[Feature]:
     """Work that was due and is not in the log, its count first. `entry` places the visits in the catalogue."""
     name = axes.name
-    topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=True)
+    topic = Topic(f"missing {name}", GRADEBOOK, needs_cohort=not is_listed)
     handed_in = visits.table(np.ones(len(entry)), entry, len(catalogue.keys))
 
     def due_and_missing(amount: Floats | Mask) -> tuple[Floats, Floats]:
@@ -47,6 +49,7 @@ def missing(catalogue: Catalogue, axes: LogAxes, visits: Visits, entry: Ints, in
     yield topic.plain(f"{name} that was due and is missing", absent)
     yield topic.plain(f"share of the {name} due that is missing", ratio(absent, due, 0))
     yield topic.plain(f"weight of the missing {name}", weight_absent)
-    yield topic.plain(f"missing {name}, by how many of the cohort did it", due_and_missing(is_due * catalogue.share)[1])
+    by_share = due_and_missing(is_due * catalogue.share)[1]
+    yield topic._replace(needs_cohort=True).plain(f"missing {name}, by how many of the cohort did it", by_share)
     yield topic.plain(f"days that missing {name} is overdue, summed", due_and_missing(catalogue.due_age)[1])
     yield topic.plain(f"weight of the {name} due so far", weight_due)

@@ -1,6 +1,5 @@
 """What each cohort does in one log, and a person's features against that."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,32 +8,27 @@ from typing import Self
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.data.dataset import Coded
+from stagewise.data.dataset import Coded, Schedule
 from stagewise.data.threads import in_threads
-from stagewise.errors import did_you_mean
 from stagewise.features.cohorts import coursework
 from stagewise.features.cohorts.catalogue import Catalogue
 from stagewise.features.cohorts.membership import Cohorts
 from stagewise.features.logs import gradebook
-from stagewise.features.logs.axes import LogAxes
+from stagewise.features.logs.axes import LogAxes, places, positions
 from stagewise.features.logs.feature import Feature, Topic, joined, ratio
 from stagewise.features.logs.groups import KNOTS, MIN_PEERS, Groups, Quantiles, knots
 from stagewise.features.logs.items import Visits
 from stagewise.features.logs.summary import LogSummary
 from stagewise.storage import stored
 
-MISSED_USERS_TO_WARN = 20
-
-logger = logging.getLogger(__name__)
-
 
 @stored("log_norms")
 @dataclass(frozen=True)
 class LogStatistics:
     attendance: Floats  # cohorts by days: the share of people who were active
-    type_use: Floats  # cohorts by event types: the share of people who have any
     catalogue: Catalogue | None
     marks: dict[str, Quantiles]  # by value column: a distribution for each entry of the catalogue
+    has_listed_work: bool  # so that an export tells the deadlines even of a cohort that is new
 
     @classmethod
     def fit(cls, summary: LogSummary, cohorts: Cohorts, index: Ints) -> Self:
@@ -46,9 +40,9 @@ class LogStatistics:
                 entry = catalogue.find(index[events.row], catalogue.places_of(events.item.levels)[events.item.codes])
                 marks[column] = _distributions(values, Groups(entry, len(catalogue.keys)))
         attendance = cohorts.tabulate(share, summary.active, index)
-        return cls(attendance, cohorts.tabulate(share, summary.has_type, index), catalogue, marks)
+        return cls(attendance, catalogue, marks, bool(events.schedule and events.schedule.is_listed))
 
-    def compare(self, summary: LogSummary, index: Ints) -> Iterator[Feature]:
+    def compare(self, summary: LogSummary, index: Ints, cohorts: Coded) -> Iterator[Feature]:
         axes, events = summary.axes, summary.events
         if axes.in_full:
             yield from self._attendance(summary, index)
@@ -57,34 +51,19 @@ class LogStatistics:
         if events.due_age is not None:
             yield from gradebook.lateness(summary, events.due_age)
         if self.catalogue and events.item:
-            yield from self._items(self.catalogue, summary, events.item, index)
+            yield from self._items(self.catalogue, summary, events.item, index, cohorts)
 
-    def warn_of_vanished_types(self, summary: LogSummary, index: Ints) -> None:
-        """Name each event type that nobody has although many would be expected to."""
-        axes, expected = summary.axes, self.type_use[index].sum(axis=0)
-        for place, kind in enumerate(axes.types):
-            if expected[place] >= MISSED_USERS_TO_WARN and not summary.has_type[place].any():
-                column, found = next(iter(summary.events.kinds.items()))
-                logger.warning(
-                    f"The log {axes.name!r} has no event with {column} {kind!r}, which about "
-                    f"{expected[place]:,.0f} of these people would have. Their risks may be wrong: check the export "
-                    f"for a missing or renamed event.{did_you_mean(kind, set(found.levels) - set(axes.types))}"
-                )
-
-    def _items(self, catalogue: Catalogue, summary: LogSummary, items: Coded, index: Ints) -> Iterator[Feature]:
-        axes, events, place = summary.axes, summary.events, catalogue.places_of(items.levels)
-
-        def block_by_block(measure: Callable[[LogAxes, Visits, Ints, Ints], Iterator[Feature]]) -> list[Feature]:
-            def of_block(visits: Visits) -> list[Feature]:
-                entry = catalogue.find(visits.spread(index), place.take(visits.item))
-                return list(measure(axes, visits, entry, index))
-
-            return joined(in_threads(of_block, summary.visits, len(events.row)))
-
-        yield from block_by_block(catalogue.compare)
-        absent = None
+    def _items(
+        self, catalogue: Catalogue, summary: LogSummary, items: Coded, index: Ints, cohorts: Coded
+    ) -> Iterator[Feature]:
+        events, place, absent = summary.events, catalogue.places_of(items.levels), None
+        yield from _block_by_block(catalogue.compare, catalogue, summary, index)
         if events.due_age is not None:
-            missing = block_by_block(partial(coursework.missing, catalogue))
+            missing = self._missing(catalogue, summary, index)
+            if self.has_listed_work and events.schedule and (is_new := index == len(self.attendance) - 1).any():
+                own, owner = _listed(events.schedule, cohorts)
+                pairs = zip(missing, self._missing(own, summary, owner), strict=True)
+                missing = [known._replace(values=np.where(is_new, new.values, known.values)) for known, new in pairs]
             absent = missing[0].values
             yield from missing
         for column, marks in self.marks.items():
@@ -92,12 +71,37 @@ class LogStatistics:
             rank = marks.rank(events.values[column].astype(np.float32), entry)
             yield from coursework.ranks_within_items(summary, column, rank, absent)
 
+    def _missing(self, catalogue: Catalogue, summary: LogSummary, index: Ints) -> list[Feature]:
+        return _block_by_block(partial(coursework.missing, catalogue, self.has_listed_work), catalogue, summary, index)
+
     def _attendance(self, summary: LogSummary, index: Ints) -> Iterator[Feature]:
         name, busy = summary.axes.name, self.attendance[index].T
         topic = Topic(f"regularity of {name}", "cohort", needs_cohort=True)
         attended = (busy * summary.active).sum(axis=0, dtype=np.float64)
         yield topic.plain(f"share of the cohort's busy days with {name}", ratio(attended, busy.sum(0, np.float64)))
         yield topic.ranked(f"share of the cohort active on days with {name}", ratio(attended, summary.active.sum(0)))
+
+
+def _block_by_block(
+    measure: Callable[[LogAxes, Visits, Ints, Ints], Iterator[Feature]],
+    catalogue: Catalogue,
+    summary: LogSummary,
+    index: Ints,
+) -> list[Feature]:
+    place = catalogue.places_of(summary.item_names)
+
+    def of_block(visits: Visits) -> list[Feature]:
+        return list(measure(summary.axes, visits, catalogue.find(visits.spread(index), place.take(visits.item)), index))
+
+    return joined(in_threads(of_block, summary.visits, len(summary.events.row)))
+
+
+def _listed(schedule: Schedule, cohorts: Coded) -> tuple[Catalogue, Ints]:
+    """The export's own deadlines, and each row's place among their owners."""
+    if schedule.row is not None:
+        return Catalogue.of_schedule(schedule, schedule.row, len(cohorts.codes)), np.arange(len(cohorts.codes))
+    owner = positions(schedule.cohort, places(cohorts.levels), len(cohorts.levels))[:-1]
+    return Catalogue.of_schedule(schedule, owner, len(cohorts.levels) + 1), cohorts.codes
 
 
 def _distributions(values: Floats, by_entry: Groups) -> Quantiles:

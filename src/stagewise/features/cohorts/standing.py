@@ -52,12 +52,12 @@ class Standing:
         in_threads(fill, row_blocks(len(index)), table.size)
         for each, ranks in zip(features, table, strict=True):
             feature_set = GRADEBOOK if each.feature_set == GRADEBOOK else "cohort"
-            yield each._replace(label=_RANK.format(each.label), values=ranks, feature_set=feature_set)
+            yield each._replace(label=_RANK.format(each.label), values=ranks, feature_set=feature_set, is_relative=True)
 
     def _distances(self, features: list[Feature], index: Ints) -> Iterator[Feature]:
         table = ratio(stack(features, slice(None)) - self.mean[index].T, self.deviation[index].T, 0)
         for each, distances in zip(features, table.astype(np.float32), strict=True):
-            yield each._replace(label=_DISTANCE.format(each.label), values=distances)
+            yield each._replace(label=_DISTANCE.format(each.label), values=distances, is_relative=True)
 
 
 def labels_from(features: Sequence[Feature]) -> list[str]:

@@ -48,7 +48,8 @@ class CohortStatistics:
         features = _gather(measured, cohorts, of_logs, index)
         standing = Standing.fit(features, cohorts, peers)
         features = list(standing.compare(features, index))
-        values, columns = _assemble(measured.attributes, features), describe(features, measured.attributes.columns)
+        values = _assemble(measured.attributes, features)
+        columns = describe(features, measured.attributes.columns, measured.has_cohorts)
         typical = _typical(measured.attributes, features, cohorts, index)
         return cls(cohorts, of_logs, standing, typical), Matrix(values, columns)
 
@@ -72,7 +73,7 @@ class CohortStatistics:
 def _gather(measured: Measured, cohorts: Cohorts, of_logs: list[LogStatistics], index: Ints) -> list[Feature]:
     features = []
     for summary, of_log in zip(measured.logs, of_logs, strict=True):
-        features += summary.features + filed(of_log.compare(summary, index), summary.axes)
+        features += summary.features + filed(of_log.compare(summary, index, measured.cohorts), summary.axes)
     if not features:
         return []
     features += measured.personal

@@ -18,14 +18,7 @@ MAX_FURTHER_COLUMNS = 3
 MAX_FURTHER_LEVELS = 4
 MAX_VALUE_COLUMNS = 6
 
-_OPTIONAL = {
-    "second": "times of day",
-    "item": "items",
-    "parent": "parents of items",
-    "release_age": "release dates",
-    "weight": "weights",
-    "due_age": "due dates",
-}
+_OPTIONAL = ("second", "item", "parent", "release_age", "weight", "due_age")
 
 logger = logging.getLogger(__name__)
 
@@ -73,11 +66,6 @@ class LogAxes:
         """The events with exactly the fields seen in training. One that is absent is taken as blank."""
         events = events or Events(row=np.zeros(0, np.int32), age=np.zeros(0, np.int32))
         size = len(events.row)
-        absent = [_OPTIONAL[each] for each in self.fields if getattr(events, each) is None]
-        absent += [repr(each) for each in self.kinds if each not in events.kinds]
-        absent += [repr(each) for each in self.values if each not in events.values]
-        if absent and size:
-            logger.warning(f"The log {self.name!r} lacks what it had in training: {', '.join(absent)}.")
         no_text, no_number = Coded(np.broadcast_to(-1, size), []), np.broadcast_to(np.nan, size)
         blanks = {"second": np.broadcast_to(0, size), "item": no_text, "parent": no_text}
         fields: dict = dict.fromkeys(_OPTIONAL)

@@ -31,6 +31,7 @@ class Feature(NamedTuple):
     feature_set: str
     topic: str
     needs_cohort: bool  # it means nothing without the cohort's own items, calendar or schedule
+    is_relative: bool = False  # a rank in the cohort, or a distance from its mean
 
 
 class Topic(NamedTuple):
@@ -69,14 +70,15 @@ def joined(blocks: Iterable[Iterable[Feature]]) -> list[Feature]:
     ]
 
 
-def describe(features: Sequence[Feature], before: Sequence[Column]) -> tuple[Column, ...]:
+def describe(features: Sequence[Feature], before: Sequence[Column], has_cohorts: bool) -> tuple[Column, ...]:
     """The columns `before`, then one for each feature, named after its label."""
     columns = {column.name: column for column in before}
     for each in features:
         name = re.sub(r"\W+", "_", each.label).strip("_").lower()
         while name in columns:
             name += "_"
-        columns[name] = Column(name, each.label, each.feature_set, each.topic)
+        is_relative = has_cohorts and (each.needs_cohort or each.is_relative)
+        columns[name] = Column(name, each.label, each.feature_set, each.topic, needs_statistics=is_relative)
     return tuple(columns.values())
 
 

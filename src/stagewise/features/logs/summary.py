@@ -25,7 +25,6 @@ class LogSummary:
     events: Events
     features: list[Feature]
     active: Mask  # the latest days by rows
-    has_type: Mask  # event types by rows
     visits: list[Visits]  # block by block; none for a log without items
 
     @classmethod
@@ -48,7 +47,7 @@ class LogSummary:
         visits = None if events.item is None else Visits.of(cube, events.item)
         features = _in_full(cube, visits, weekday) if axes.in_full else _in_brief(cube)
         active = cube.active[:COMPARED_DAYS]
-        return cls(axes, events, filed(features, axes), active, cube.by_type > 0, [visits] if visits else [])
+        return cls(axes, events, filed(features, axes), active, [visits] if visits else [])
 
     @classmethod
     def _join(cls, parts: list[Self]) -> Self:
@@ -57,7 +56,6 @@ class LogSummary:
             parts[0].events,
             joined(part.features for part in parts),
             active=np.hstack([part.active for part in parts]),
-            has_type=np.hstack([part.has_type for part in parts]),
             visits=[visits for part in parts for visits in part.visits],
         )
 

@@ -10,6 +10,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from multiprocessing import resource_tracker
@@ -33,6 +34,8 @@ class LocalWorkers(Workers):
 
     def __init__(self, count: int | None, first: ModelSpec) -> None:
         super().__init__(count)
+        # Loky replaces a process whose memory has grown, and no fit is lost by it.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
         self._first = first
         self._folder = tempfile.mkdtemp(prefix="stagewise-")
         self._closed = False

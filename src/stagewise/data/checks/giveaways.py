@@ -1,16 +1,16 @@
-"""Checks before training, for data that would give a model that looks good and is of no use."""
+"""The check for a column that gives the outcome away. Its model would look good and be of no use."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints, Mask
-from stagewise.data.columns.places import without_blanks
+from stagewise.data.checks.findings import Fault
 from stagewise.data.dataset import Dataset
-from stagewise.data.schema.model import Schema
-from stagewise.data.schema.words import names_a_person, names_an_id
-from stagewise.errors import StagewiseError, listing
-from stagewise.evaluation.metrics import auc
+from stagewise.errors import listing
 from stagewise.recipe import Recipe
+from stagewise.risks import auc
 
 _GIVEAWAY_AUC = 0.98
 _FEWEST_ROWS = 30  # in fewer, chance can look like a leak
@@ -21,28 +21,20 @@ _FEW_VALUES = 50
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 20_000, 500
 
 
-def screen(dataset: Dataset, recipe: Recipe, schema: Schema, leavers: Mask | None = None) -> None:
-    """Refuse one class only, a person's id that repeats unannounced, and a column that gives the future away."""
-    labels = dataset.labels
-    if labels is None or len(np.unique(labels)) < 2:
-        which = "nobody" if labels is None or not labels.any() else "everybody"
-        raise StagewiseError(
-            f"Of the {len(dataset):,} rows to learn from, {which} is at risk, and training needs both classes. "
-            "Check --positive, or the recipe's `label` and `cutoff`."
-        )
+def giveaways(dataset: Dataset, recipe: Recipe, leavers: Mask) -> Iterator[Fault]:
+    """`leavers` marks the rows that have left since the cutoff."""
+    assert dataset.labels is not None
     suspects = [column for column in dataset.attributes if column.name not in recipe.known_in_time]
-    if schema.person is None:
-        identifiers = [column for column in dataset.keys if column.name in schema.identifiers]
-        for column in [*identifiers, *suspects]:
-            if column.name not in recipe.people.cohort and _is_repeated_person(column, dataset.attributes):
-                raise StagewiseError(
-                    f"Column {column.name!r} looks like a person's id, and it repeats. With one person on both sides "
-                    f"of a fold, the model would seem better than it is. Add --person {column.name!r} "
-                    "(`people.person`). If it is a fair category, list it under `known_in_time`."
-                )
-    _refuse(_giveaways(suspects, labels, _SHARE_OF_AT_RISK), "the label", recipe)
-    if leavers is not None and leavers.any():
-        _refuse(_current_statuses(suspects, leavers, dataset.persons), repr(recipe.people.left_at), recipe)
+    found = {"the label": _giveaways(suspects, dataset.labels, _SHARE_OF_AT_RISK)}
+    if leavers.any():
+        found[repr(recipe.people.left_at)] = _current_statuses(suspects, leavers, dataset.persons)
+    for what, leaks in found.items():
+        if leaks:
+            yield Fault(
+                f"Column {listing(leaks)} all but gives {what} away, so it was probably filled in after the outcome. "
+                f'Leave it out with --set "drop={[*recipe.drop, *leaks]}". If it really is known when you predict, '
+                "list it under `known_in_time` instead."
+            )
 
 
 def _current_statuses(suspects: list[pl.Series], leavers: Mask, persons: Ints | None) -> list[str]:
@@ -62,35 +54,6 @@ def _giveaways(suspects: list[pl.Series], labels: Ints, least_share: float) -> l
     share = max(_ENOUGH_ROWS / len(labels), _ENOUGH_OF_A_CLASS / np.bincount(labels).min())
     sample = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share)
     return [each.name for each in pl.DataFrame(suspects)[sample] if _gives_away(each, labels[sample], least_share)]
-
-
-def _refuse(leaks: list[str], what: str, recipe: Recipe) -> None:
-    if leaks:
-        raise StagewiseError(
-            f"Column {listing(leaks)} all but gives {what} away, so it was probably filled in after the outcome. "
-            f'Leave it out with --set "drop={[*recipe.drop, *leaks]}". If it really is known when you predict, '
-            "list it under `known_in_time` instead."
-        )
-
-
-def _is_repeated_person(column: pl.Series, attributes: pl.DataFrame) -> bool:
-    """By its name; or, for any other id, because most columns that vary never do so within one of its values."""
-    if column.dtype != pl.String and not names_an_id(column.name):
-        return False
-    values = without_blanks(column)
-    if (distinct := values.n_unique()) == len(values) or distinct < 20:
-        return False
-    if names_a_person(column.name):
-        return True
-    if not (names_an_id(column.name) or distinct > len(values) / 10):
-        return False
-    repeats = column.is_duplicated() & column.is_not_null()
-    groups = column.filter(repeats)
-    varied = [each for each in attributes.drop(column.name, strict=False).filter(repeats) if each.n_unique() > 1]
-    if (count := groups.n_unique()) < 20 or len(varied) < 3:
-        return False
-    fixed = sum(pl.DataFrame([groups, each]).n_unique() == count for each in varied)
-    return fixed >= 2 and fixed > len(varied) / 2
 
 
 def _gives_away(column: pl.Series, labels: Ints, least_share: float) -> bool:

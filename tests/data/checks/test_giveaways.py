@@ -4,7 +4,6 @@ import pytest
 
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.screening import screen
 from stagewise.recipe import Recipe
 
 ROWS = 400
@@ -15,9 +14,7 @@ TABLE = pd.DataFrame({"y": LABELS, "strong": NOISE + 2 * LABELS, "town": RNG.cho
 
 def screened(columns, **more):
     export = Export.open(Recipe.parse({"name": "table", "label": {"column": "y"}, **more}), TABLE.assign(**columns))
-    dataset = export.labelled(None)
-    screen(dataset, export.recipe, export.schema)
-    return dataset
+    return export.to_train_on(None)[0]
 
 
 @pytest.mark.parametrize(
@@ -46,12 +43,10 @@ def test_identifiers_are_not_features_but_amounts_are():
 
 
 @pytest.mark.parametrize("name", ["customer_id", "matricula"])
-def test_a_repeated_person_points_to_the_person_option(name):
+def test_a_repeated_person_is_found_and_is_no_feature(name):
     who = np.arange(ROWS) // 4
     columns = {name: [f"P{each}" for each in who], "age": who % 37, "sex": who % 2, "born_in": who % 5}
-    with pytest.raises(StagewiseError, match=f"--person '{name}'"):
-        screened(columns)
-    dataset = screened(columns, people={"person": name})
+    dataset = screened(columns)
     assert name not in dataset.attributes.columns
     assert len(set(dataset.persons)) == ROWS // 4
 

@@ -1,0 +1,188 @@
+"""Checks of which days a log holds. Without some, everyone in it would seem to have fallen silent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stagewise.arrays import Ints
+from stagewise.data.checks.evidence import SMALLEST_COHORT, Evidence, Group, LogEvidence
+from stagewise.data.checks.findings import Fault
+from stagewise.data.checks.profile import ENOUGH
+from stagewise.data.cutoff.present import STEADY_PACE, has_ended
+from stagewise.data.tables.activity import RECENT_DAYS, UNLIKELY_SILENCE, Activity
+from stagewise.data.tables.clock import Clock
+
+_HOLIDAY = 3.5  # working days; Easter closes a business for up to three
+_FEW = 0.2  # of the people in training
+_LONGEST = 400  # days of a silence that are looked at
+
+
+def unknown_present(evidence: Evidence) -> Iterator[Fault]:
+    """A thin log's last event may lie long before the day of the export."""
+    recipe, timeline = evidence.recipe, evidence.timeline
+    has_a_choice = recipe.dated or not evidence.is_last_cutoff
+    if evidence.purpose not in ("scoring", "refreshing") or timeline.as_of is not None or not has_a_choice:
+        return
+    way_out = "to tell which day it is. Give --as-of, the last day that the data covers."
+    if not timeline.logs:
+        if len(timeline.roster) < ENOUGH and recipe.dated:
+            yield Fault(f"The table has too few dates {way_out}")
+        return
+    log, roster = evidence.logs[0], timeline.roster
+    usual = [each.pace for each in log.trained.usage] if log.trained else []
+    for code in [None] if recipe.on_calendar else np.unique(roster.cohort_codes[evidence.asked]):
+        activity = log.source.whole.everyone if code is None else log.source.whole.by_cohort.get(code)
+        pace, is_absent = (activity.pace, False) if activity else (0, True)
+        who = None if code is None else np.flatnonzero(roster.cohort_codes == code)
+        if pace < min([STEADY_PACE, *(each / 2 for each in usual)]) and not (
+            is_absent and who is not None and len(who) >= ENOUGH
+        ):
+            where = f" of {roster.cohort_names[code]!r}" if code is not None and roster.cohorts else ""
+            yield Fault(f"The log {log.name!r} has too few recent events{where} {way_out}", who)
+
+
+def old_export(evidence: Evidence) -> Iterator[Fault]:
+    timeline, trained = evidence.timeline, evidence.trained
+    is_dated_by_its_log = evidence.recipe.dated and evidence.purpose == "scoring" and timeline.as_of is None
+    if not (trained and is_dated_by_its_log):
+        return
+    # An export of the cutoff day itself is how held-out people are scored.
+    end, day = timeline.end[0], Clock(evidence.recipe).name
+    if end < trained.cutoff + evidence.recipe.window - _HOLIDAY and abs(end - trained.cutoff) > _HOLIDAY:
+        yield Fault(
+            f"The data ends on {day(end)}, and the model was trained on data up to "
+            f"{day(trained.cutoff + evidence.recipe.window)}. Export it again, or to score a past day give --as-of."
+        )
+
+
+def ends_early(evidence: Evidence) -> Iterator[Fault]:
+    day = Clock(evidence.recipe).name
+    for log, group in _timed_groups(evidence):
+        until = int(group.cutoff) + evidence.days_ahead
+        if not _stops_early(log, group, log.activity(group), until):
+            continue
+        # These people may only be quiet. And a holiday is silent too, but then the log goes on.
+        activity = log.activity(group, whole=True)
+        if not _stops_early(log, group, activity, until):
+            continue
+        if not activity:
+            yield group.fault(f"the log {log.name!r} has no events. Check that its files are all there.")
+        elif has_ended(evidence.timeline, np.isin(np.arange(len(evidence.day)), group.who))[group.who].all():
+            yield Fault("had finished their course", group.who, is_expected=True)
+        else:
+            need = "the label's window ends on" if evidence.days_ahead else "the cutoff is"
+            yield group.fault(
+                f"the log {log.name!r} ends on {day(activity.without_slight_days().days[-1])}, and {need} "
+                f"{day(until)}. Export it again, or use an earlier day."
+            )
+
+
+def gap(evidence: Evidence) -> Iterator[Fault]:
+    day = Clock(evidence.recipe).name
+    for log, group in _timed_groups(evidence):
+        needed = _first_day_seen(evidence, group), int(group.cutoff) + evidence.days_ahead
+        if _first_gap(log, group, log.activity(group), *needed) is None:
+            continue
+        activity = log.activity(group, whole=True).without_slight_days()
+        if (after := _first_gap(log, group, activity, *needed)) is not None and after < activity.days[-1]:
+            first, last = day(after + 1), day(activity.between(after + 1, np.inf).days[0] - 1)
+            closure = f"{first} to {last}".replace("day ", "")
+            yield group.fault(
+                f"the log {log.name!r} is empty from {first} to {last}. If a file is missing, add it. If nothing "
+                f"happened then, put `closed: [{closure}]` in the recipe."
+            )
+
+
+def short_history(evidence: Evidence) -> Iterator[Fault]:
+    recipe, roster = evidence.recipe, evidence.timeline.roster
+    for log, group in _timed_groups(evidence) if evidence.purpose != "training" else ():
+        if recipe.dated and not group.is_everyone:  # a cohort may be new
+            continue
+        usual = [each.begins for each in log.trained.usage if each.course == group.course] if log.trained else []
+        usual = usual or ([each.begins for each in log.trained.usage] if log.trained else [])
+        joined = np.fmin.reduce(roster.joined[group.who]) if recipe.people.joined_at else -np.inf
+        opens = group.start + max([*usual, -np.inf if recipe.dated else 0])
+        first_seen = _first_day_seen(evidence, group)
+        if recipe.dated and recipe.people_from_log and not recipe.people.joined_at and evidence.trained:
+            # Only events from before the look-back tell an old customer from a new one.
+            first_seen = max(2 * first_seen - group.first_cutoff, group.first_cutoff - evidence.trained.cutoff + opens)
+        needed = np.fmax(max(first_seen, opens), joined)
+        if np.isfinite(needed) and all(
+            _begins_late(log, group, log.activity(group, whole), int(needed)) for whole in (False, True)
+        ):
+            day, begins = Clock(recipe).name, log.activity(group, whole=True).without_slight_days().days[0]
+            yield group.fault(
+                f"the log {log.name!r} begins on {day(begins)}, and the model needs it from {day(needed)}. "
+                "Export it again."
+            )
+
+
+def repeats(evidence: Evidence) -> Iterator[Fault]:
+    day = Clock(evidence.recipe).name
+    for log in evidence.logs:
+        if log.trained and log.trained.usage[0].is_doubled:
+            continue
+        for group in evidence.groups:
+            days = log.doubled_days(group)
+            days = days[days >= _first_day_seen(evidence, group)]
+            is_its_habit = evidence.purpose == "training" and log.visits(evidence.groups[0])[2].min(initial=2) > 1
+            if len(days) and not is_its_habit:
+                yield group.fault(
+                    f"the log {log.name!r} has every event twice from {day(days[0])} to {day(days[-1])}, as if two "
+                    "downloads had been pasted together. Keep them as separate files, or remove one copy."
+                )
+
+
+def _timed_groups(evidence: Evidence) -> Iterator[tuple[LogEvidence, Group]]:
+    """Work comes in bursts before each deadline, so its log is judged in another way."""
+    logs = [log for log in evidence.logs if not log.source.log.due]
+    return ((log, group) for log in logs for group in evidence.groups if not np.isnan(group.cutoff))
+
+
+def _first_day_seen(evidence: Evidence, group: Group) -> float:
+    return group.first_cutoff - (evidence.recipe.days_seen or np.inf) + 1
+
+
+def _stops_early(log: LogEvidence, group: Group, activity: Activity, until: int) -> bool:
+    if not (activity := activity.without_slight_days()):
+        return log.is_main and len(group.who) >= (ENOUGH if log.evidence.recipe.dated else SMALLEST_COHORT)
+    last = int(activity.days[-1])
+    # A few lapsed customers stop one by one. A log that was cut off stops in full swing.
+    is_fading = activity.between(last - 6, last).people.sum() / 7 < 0.8 * activity.pace
+    if log.evidence.recipe.dated and log.trained and activity.pace < _FEW * log.trained.usage[0].pace and is_fading:
+        return False
+    is_never_empty = len(activity.between(last - RECENT_DAYS + 1, last)) == min(
+        RECENT_DAYS, last - activity.days[0] + 1
+    )
+    return _is_missed(log, group, activity, np.arange(last + 1, until + 1), 0 if is_never_empty else 2)
+
+
+def _begins_late(log: LogEvidence, group: Group, activity: Activity, needed: int) -> bool:
+    backwards = activity.without_slight_days().reversed()
+    return bool(backwards) and _is_missed(log, group, backwards, np.arange(backwards.days[-1] + 1, 1 - needed), sign=-1)
+
+
+def _first_gap(log: LogEvidence, group: Group, activity: Activity, first: float, last: int) -> int | None:
+    """The day before it."""
+    activity = activity.without_slight_days().between(-np.inf, last)
+    days = np.append(activity.days, last + 1)
+    for place in np.flatnonzero((np.diff(days) > _HOLIDAY) & (days[1:] > first)):
+        silent = np.arange(max(days[place] + 1, first), days[place + 1], dtype=np.int64)
+        if _is_missed(log, group, activity.between(-np.inf, days[place]), silent):
+            return int(days[place])
+    return None
+
+
+def _is_missed(
+    log: LogEvidence, group: Group, before: Activity, silent: Ints, allowed: float = _HOLIDAY, sign: int = 1
+) -> bool:
+    """Whether a steady log would have been busy on these days, and on more than the `allowed` number of them."""
+    last = int(before.days[-1])
+    span = min(RECENT_DAYS, last - before.days[0] + 1)
+    if not len(silent) or 2 * len(before.between(last - span + 1, last)) <= span or (span < 7 and not log.is_main):
+        return False
+    week, silent = before.usual_week(last), silent[:_LONGEST]
+    if log.evidence.recipe.dated and week.mean() < STEADY_PACE:  # a few customers may all have stopped
+        return False
+    missed = week[silent[~Clock(log.evidence.recipe).is_closed(sign * silent, group.start)] % 7].sum()
+    return bool(missed >= UNLIKELY_SILENCE and missed > allowed * week[week > 0].mean())

@@ -1,0 +1,91 @@
+"""Checks that columns hold what they held in training."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stagewise.data.checks.evidence import Evidence
+from stagewise.data.checks.findings import Fault
+from stagewise.data.checks.profile import ENOUGH, Spread, Usage
+from stagewise.errors import listing
+
+_OTHER_UNIT = 3.5  # marks out of 20 against 100 are a factor of five
+_MAIN_KIND = 0.1  # of the events
+_SAME_UNIT = "Export it in the same unit, or train again."
+_SAME_WAY = "Export it as it was in training, or train again."
+
+
+def other_units(evidence: Evidence) -> Iterator[Fault]:
+    for name, spread, usual in _attributes(evidence):
+        if scale := _scale(spread, [usual]):
+            yield Fault(f"The column {name!r} is {scale} as in training. {_SAME_UNIT}")
+    for log in evidence.logs:
+        for group, usage, trained in log.compared():
+            for name, spread in usage.values.items():
+                if scale := _scale(spread, [each.values[name] for each in trained.nearest(usage)]):
+                    yield group.fault(f"{name!r} in the log {log.name!r} is {scale} as in training. {_SAME_UNIT}")
+
+
+def lost_values(evidence: Evidence) -> Iterator[Fault]:
+    for name, spread, usual in _attributes(evidence):
+        if not spread.filled and usual.filled >= 0.5 and spread.count >= 2 * ENOUGH:
+            yield Fault(
+                f"The column {name!r} is blank for everyone, and {usual.filled:.0%} had it in training. {_SAME_WAY}"
+            )
+        elif len(spread.levels) > 1 and len(usual.levels) > 1 and set(spread.levels).isdisjoint(usual.levels):
+            yield Fault(
+                f"The column {name!r} has none of its values of training, such as {usual.levels[0]!r}. {_SAME_WAY}"
+            )
+    for log in evidence.logs:
+        if log.read.share_undated > (log.trained.share_undated if log.trained else 0) + 0.1 and log.is_main:
+            yield Fault(
+                f"{log.read.share_undated:.0%} of the log {log.name!r} has no {log.source.log.time!r}. Fill it in."
+            )
+        stated = evidence.recipe.logs[log.name]
+        for group, usage, trained in log.compared():
+            like = trained.nearest(usage)
+            # Work comes and goes with its deadlines, and another course may offer other things.
+            keeps_its_kinds = stated.marks or (not stated.due and (trained.of_course(usage) or len(like) > 3))
+            lost = _lost_fields(usage, like) or (keeps_its_kinds and _lost_kinds(usage, like, bool(stated.marks)))
+            if lost and usage.events >= ENOUGH:
+                yield group.fault(f"the log {log.name!r} {lost}. {_SAME_WAY}")
+
+
+def _attributes(evidence: Evidence) -> Iterator[tuple[str, Spread, Spread]]:
+    for name, spread in evidence.attributes.items() if evidence.trained else ():
+        if evidence.trained and name in evidence.trained.attributes:
+            yield name, spread, evidence.trained.attributes[name]
+
+
+def _scale(spread: Spread, usual: Sequence[Spread]) -> str | None:
+    """A unit moves small and large values alike. A choice of people does not."""
+    if not spread.sizes or not (known := [each.sizes for each in usual if each.sizes]):
+        return None
+    steps = np.log(spread.sizes) - np.log(known)
+    is_scaled = (np.abs(steps).min(axis=1) > np.log(_OTHER_UNIT)) & (np.ptp(steps, axis=1) < np.log(2.5))
+    if not (is_scaled.any() and (np.abs(steps[:, -1]) > np.log(_OTHER_UNIT)).all()):
+        return None
+    factor = np.exp(np.median(steps[is_scaled]))
+    return f"about {factor:,.0f} times as large" if factor > 1 else f"about 1/{1 / factor:,.0f} as large"
+
+
+def _lost_fields(usage: Usage, like: Sequence[Usage]) -> str | None:
+    if not usage.is_timed and all(each.is_timed for each in like):
+        return "has no times of day"
+    for name, spread in usage.values.items():
+        least = min(each.values[name].filled for each in like)
+        if spread.count >= ENOUGH and spread.filled < 0.7 * least - 0.1:
+            return f"has {name!r} in {spread.filled:.0%} of its rows, and in training it had it in {least:.0%}"
+    return None
+
+
+def _lost_kinds(usage: Usage, like: Sequence[Usage], is_sheet: bool) -> str | None:
+    least = max(_MAIN_KIND * (not is_sheet), (1 if is_sheet else 5) * ENOUGH / max(usage.sampled, 1) / 2)
+    gone = [
+        kind
+        for kind in like[0].kinds
+        if kind not in usage.kinds and all(each.kinds.get(kind, 0) >= least for each in like)
+    ]
+    new = [kind for kind in usage.kinds if not any(kind in each.kinds for each in like)]
+    instead = f", and has {listing(new, most=3)}, which is new" if new else ""
+    return f"has no {listing(gone)}, which training had{instead}" if gone else None

@@ -1,0 +1,201 @@
+"""Who becomes a row: for training those with an outcome, for scoring those present now. The rest are counted."""
+
+import datetime
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+
+from stagewise.arrays import Floats, Ints, Mask
+from stagewise.data.checks.catalog import NO_START, OF_EXPORTS
+from stagewise.data.checks.evidence import Evidence, Purpose
+from stagewise.data.checks.findings import Fault, Findings
+from stagewise.data.checks.profile import ExportProfile
+from stagewise.data.cutoff.rows import Rows
+from stagewise.data.cutoff.timeline import Timeline
+from stagewise.data.cutoff.view import View, table_dataset
+from stagewise.data.dataset import Coded, Dataset
+from stagewise.data.tables.clock import Clock, date_of
+from stagewise.errors import StagewiseError
+from stagewise.recipe import Label
+
+logger = logging.getLogger(__name__)
+
+_BLANK_LABEL = "the label is blank"
+_LABELLED = "with a known outcome"
+_NO_START = "the cohort's start date is blank"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    parts: list[tuple[int, Dataset]]  # the index of a cutoff, and the people to score with it
+    skipped: dict[int, str]  # by position in the people table: why not scored
+    evidence: dict[int, Evidence] = field(default_factory=dict)  # by the index of a cutoff, for files
+
+
+@dataclass(frozen=True)
+class Selection:
+    timeline: Timeline
+    purpose: Purpose
+    findings: Findings | None  # a request is not checked: a row's answer never depends on the other rows
+
+    def labelled(
+        self,
+        periods: Mapping[str, Floats],
+        stated: Floats,
+        classes: Coded | None,
+        trained: ExportProfile | None,
+        wider: View | None,
+    ) -> tuple[Dataset, Evidence]:
+        """`stated` is the label column's outcome for everyone, or zeros. A plain table has no periods."""
+        timeline, label = self.timeline, self.timeline.recipe.label
+        assert label
+        at_risk = stated if label.column else None
+        evidence = Evidence(timeline, self.purpose, [np.zeros(len(stated))], {}, trained, True, classes, at_risk)
+        if not periods:
+            (evidence,), _ = self._checked(evidence)
+            position = np.flatnonzero(evidence.asked & ~np.isnan(stated))
+            _account(Counter({_BLANK_LABEL: evidence.asked.sum() - len(position)}), len(position), _LABELLED)
+            return table_dataset(timeline.recipe, timeline.roster, Rows(position).labelled(stated[position])), evidence
+
+        view, counts = View(timeline, list(periods.values()), label.inactive_for or 0, wider), Counter[str]()
+
+        def without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
+            counts.update({reason: int(who.sum()) for reason, who in reasons.items()})
+            return _without(day, reasons)
+
+        days = [without(day, self._undated(day) | view.away(day)) for day in periods.values()]
+        if timeline.as_of is not None:
+            days = [without(day, {"had not reached the cutoff": day > timeline.end[: len(day)]}) for day in days]
+        if label.window:
+            _refuse_open_window(timeline, label, days[-1])
+        (evidence,), faulty = self._checked(replace(evidence, days=days, read=view.read))
+        counts.update({reason: int(who.sum()) for reason, who in faulty.items()})
+        days = [without(day, view.long_gone(day, from_files=True)) for day in evidence.days]
+        days = [without(day, {_BLANK_LABEL: np.isnan(stated) & ~np.isnan(day)}) for day in days]
+        rows = Rows.on(days, list(periods))
+        _account(counts, len(rows), f"{_LABELLED}{self._as_of(days)}")
+        return view.dataset(rows.labelled(_at_risk(rows, view, label, stated))), evidence
+
+    def present(
+        self,
+        cutoffs: Sequence[int | datetime.date],
+        reached: Floats | None,
+        trained: Sequence[ExportProfile | None] = (),
+        among: Mask | None = None,
+    ) -> Scoring:
+        """`trained` has an entry for each cutoff, or one for a plain table."""
+        timeline, recipe, roster = self.timeline, self.timeline.recipe, self.timeline.roster
+        among, from_files = np.ones(len(roster), bool) if among is None else among, self.findings is not None
+        profiles = dict(enumerate(trained))
+        if reached is None:
+            if from_files:
+                self._checked(Evidence(timeline, self.purpose, [np.zeros(len(roster))], {}, profiles.get(0)))
+            return Scoring([(0, table_dataset(recipe, roster, Rows(np.flatnonzero(among))))], {})
+
+        reached = np.where(among, reached, np.nan)
+        day, chosen = _latest_cutoffs(timeline, cutoffs, reached)
+        reasons = self._undated(day)
+        if (early := np.isnan(day) & ~reasons[_NO_START]).any():
+            # Files name their cohorts. In a request, one row's answer says nothing of the others.
+            cohorts = f" for {roster.name_cohorts(early)}" if from_files else ""
+            reasons[f"it is too early{cohorts}: the first cutoff is day {min(cutoffs)}"] = early
+        view = View(timeline, [day])
+        reasons |= view.away(day)
+        day, evidence = _without(day, reasons), {}
+        if self.findings:
+            for index in np.unique(chosen[~np.isnan(day)]).tolist():
+                own, is_last = [np.where(chosen == index, day, np.nan)], cutoffs[index] == max(cutoffs)
+                evidence[index] = Evidence(timeline, self.purpose, own, view.read, profiles.get(index), is_last)
+            checked, faulty = self._checked(*evidence.values())
+            evidence, reasons = dict(zip(evidence, checked, strict=True)), reasons | faulty
+            day = _without(day, reasons)
+        reasons |= view.long_gone(day, from_files)
+        day = _without(day, reasons)
+        # Whoever has left since the cutoff needs no call.
+        reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
+        day = _without(day, reasons)
+        if from_files and len(roster):
+            counts = Counter({reason: int(who.sum()) for reason, who in reasons.items()})
+            _account(counts, np.isfinite(day).sum(), f"to score{self._as_of([day])}")
+        used = np.unique(chosen[~np.isnan(day)]).tolist()
+        return Scoring(
+            [(index, view.dataset(Rows.on([np.where(chosen == index, day, np.nan)]))) for index in used],
+            dict(sorted((int(each), reason) for reason, who in reasons.items() for each in np.flatnonzero(who))),
+            evidence,
+        )
+
+    def _checked(self, *evidence: Evidence) -> tuple[tuple[Evidence, ...], dict[str, Mask]]:
+        """Without the people whom a fault concerns, and who they are. Each check sees only what is still sound."""
+        assert self.findings
+        faulty: dict[str, Mask] = {}
+        for name, check in OF_EXPORTS.items() if evidence else ():
+            asked = np.logical_or.reduce([each.asked for each in evidence])
+            if found := self.findings.weigh(name, chain(*(check(each) for each in evidence if each.groups)), asked):
+                evidence = tuple(replace(each, days=[_without(day, found) for day in each.days]) for each in evidence)
+                faulty |= found
+        return evidence, faulty
+
+    def _as_of(self, days: list[Floats]) -> str:
+        recipe, start = self.timeline.recipe, self.timeline.roster.start
+        used = np.unique(np.concatenate(days if recipe.dated else [day - start for day in days]))
+        names = [str(date_of(day)) if recipe.dated else f"day {day:.0f}" for day in used[~np.isnan(used)]]
+        return f", as of {self.findings.used(names)}" if self.findings else ""
+
+    def _undated(self, day: Floats) -> dict[str, Mask]:
+        roster = self.timeline.roster
+        if (undated := np.isnan(roster.start) & np.isnan(day)).any() and self.findings:
+            message = (
+                f"{self.timeline.recipe.people.starts_at!r} is blank in {roster.name_cohorts(undated)}. Fill it in."
+            )
+            self.findings.weigh(NO_START, [Fault(message, np.flatnonzero(undated))], np.ones(len(roster), bool))
+        return {_NO_START: undated}
+
+
+def _latest_cutoffs(timeline: Timeline, cutoffs: Sequence[int | datetime.date], reached: Floats) -> tuple[Floats, Ints]:
+    """Each person's day and the index of its cutoff. A dated model scores the present, and any other a fixed day."""
+    day, chosen = np.full(len(reached), np.nan), np.full(len(reached), -1)
+    for index in sorted(range(len(cutoffs)), key=cutoffs.__getitem__):
+        own = reached if timeline.recipe.dated else Clock(timeline.recipe).days(cutoffs[index], timeline.roster.start)
+        day, chosen = np.where(own <= reached, own, day), np.where(own <= reached, index, chosen)
+    return day, chosen
+
+
+def _at_risk(rows: Rows, view: View, label: Label, stated: Floats) -> Floats | Mask:
+    if label.inactive_for:
+        return ~view.active_after(rows, label.inactive_for)
+    if label.leaves_within:
+        return view.roster.left[rows.position] <= rows.day + label.leaves_within
+    return stated[rows.position]
+
+
+def _refuse_open_window(timeline: Timeline, label: Label, day: Floats) -> None:
+    """Silence proves nothing where the data has ended, so the data must cover the whole window."""
+    recipe, end = timeline.recipe, timeline.end[: len(day)]
+    # A course's log often stops during its last day, which is no sign of an early export.
+    lacking = day + label.window > end + bool(recipe.people.starts_at and not recipe.dated and timeline.as_of is None)
+    if lacking.any():
+        cohorts = timeline.roster.name_cohorts(lacking)
+        raise StagewiseError(
+            f"The label needs the {label.window} days after the cutoff, but for {cohorts} "
+            f"the data ends before that (its last complete day is {Clock(recipe).name(end[lacking].max())} at most). "
+            "Use an earlier cutoff, a shorter window or a later export."
+        )
+
+
+def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
+    return np.where(np.logical_or.reduce(list(reasons.values())), np.nan, day)
+
+
+def _account(left_out: Counter[str], kept: int, which: str) -> None:
+    """Say who was left out. If that is everybody, it is an error."""
+    reasons = [f"{count:,} ({reason})" for reason, count in left_out.items() if count]
+    if not kept:
+        raise StagewiseError(
+            f"Everybody is left out: {', '.join(reasons)}." if reasons else "The people table has no rows."
+        )
+    if reasons or which != _LABELLED:
+        logger.info("%s rows %s.%s", f"{kept:,}", which, f" Left out: {', '.join(reasons)}." * bool(reasons))
