@@ -27,6 +27,8 @@ SMALLEST_COHORT = 5  # fewer people than this may really all be silent
 _SAMPLE, _MOST_COHORTS_KEPT = 100_000, 500
 _MOST_KINDS_KEPT = 100
 
+Visits = tuple[Ints, Ints, Ints]  # of each person and day with any event: the person, the day and the events
+_NO_VISITS: Visits = (np.zeros(0, np.int64),) * 3
 Purpose = Literal["training", "evaluating", "scoring", "refreshing"]
 
 
@@ -135,6 +137,7 @@ class LogEvidence:
     evidence: Evidence
     source: EventLog
     read: Entries
+    _activity: dict[object, Activity] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -154,16 +157,16 @@ class LogEvidence:
         """Whether the people table lists only some of the log's people, who may be like no others."""
         return self.read.share_of_strangers > (self.trained.share_of_strangers if self.trained else 0) + 0.1
 
-    def visits(self, group: Group) -> tuple[Ints, Ints, Ints]:
-        """Each person and day with any event, up to the end of the label's window, and the number of events."""
-        position, day, events = self._visits
-        own = slice(None) if group.is_everyone else self._by_cohort.get(group.code, slice(0))
-        return position[own], day[own], events[own]
+    def visits(self, group: Group) -> Visits:
+        """Up to the end of the label's window."""
+        return self._visits if group.is_everyone else self._by_cohort.get(group.code, _NO_VISITS)
 
     def activity(self, group: Group, whole: bool = False) -> Activity:
         """Of the whole log, where the people table may hold only a few of its people."""
         if not (whole or self.is_of_a_selection):
-            return Activity.of(self.visits(group)[1])
+            if (key := (group.is_everyone, group.code)) not in self._activity:
+                self._activity[key] = Activity.of(self.visits(group)[1])
+            return self._activity[key]
         if group.code is None or (group.is_everyone and self.evidence.recipe.dated):
             return self.source.whole.everyone
         return self.source.whole.by_cohort.get(group.code, Activity.of(np.zeros(0)))
@@ -205,12 +208,10 @@ class LogEvidence:
     def doubled_days(self, group: Group) -> Ints:
         """The days on which many people were active, and each of their events is there twice or more."""
         _, day, events = self.visits(group)
-        is_rare = (activity := Activity.of(day)).people < ENOUGH
-        suspects = np.setdiff1d(activity.days[~is_rare], day[events == 1]).tolist()
-        entries = self.read.frame
-        own = (
-            entries.filter(pl.col(DAY).is_in(suspects), pl.col(POSITION).is_in(group.who)) if suspects else entries[:0]
-        )
+        activity, singles = Activity.of(day), Activity.of(day[events == 1])
+        if not (suspects := np.setdiff1d(activity.days[activity.people >= ENOUGH], singles.days).tolist()):
+            return np.zeros(0, np.int64)
+        own = self.read.frame.filter(pl.col(DAY).is_in(suspects), pl.col(POSITION).is_in(group.who))
         repeats = own.group_by(pl.all()).len("__times").group_by(DAY).agg(pl.min("__times"))
         return repeats.filter(pl.col("__times") > 1)[DAY].sort().to_numpy()
 
@@ -272,7 +273,7 @@ class LogEvidence:
         )
 
     @cached_property
-    def _visits(self) -> tuple[Ints, Ints, Ints]:
+    def _visits(self) -> Visits:
         entries, horizon = self.read.frame, self.evidence.day + self.evidence.days_ahead
         position, day = entries[POSITION].to_numpy(), entries[DAY].to_numpy()
         first, width = (int(day.min()), int(np.ptp(day)) + 1) if len(day) else (0, 1)
@@ -286,11 +287,11 @@ class LogEvidence:
         return position[wanted], day[wanted] + first, np.diff(starts, append=len(cells))[wanted]
 
     @cached_property
-    def _by_cohort(self) -> dict[int | None, Ints]:
+    def _by_cohort(self) -> dict[int | None, Visits]:
         cohort = self.evidence.timeline.roster.cohort_codes[self._visits[0]]
-        order = np.argsort(cohort, kind="stable")
-        codes, starts = np.unique(cohort[order], return_index=True)
-        return dict(zip(codes.tolist(), np.split(order, starts[1:]), strict=False))
+        order, sizes = np.argsort(cohort, kind="stable"), np.bincount(cohort)
+        columns = (np.split(each[order], np.cumsum(sizes)[:-1]) for each in self._visits)
+        return dict(enumerate(zip(*columns, strict=True)))
 
     @cached_property
     def _sample(self) -> pl.DataFrame:

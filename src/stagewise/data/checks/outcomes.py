@@ -66,8 +66,15 @@ def _sign_of_running(evidence: Evidence, who: Ints, others: Ints, is_latest_term
         return f"next to nobody has the outcome {lacking[0]!r}"
     if usual_rate is None:
         return None
-    noise = np.sqrt(usual_rate * (1 - usual_rate) / len(known))
-    is_off = abs(rate - usual_rate) > max(4 * noise, 0.3 * min(usual_rate, 1 - usual_rate))
+    cohorts = evidence.timeline.roster.cohort_codes[others]
+    sizes = np.bincount(cohorts)
+    rates = np.append(
+        np.bincount(cohorts, evidence.at_risk[others])[sizes >= ENOUGH] / sizes[sizes >= ENOUGH], usual_rate
+    )
+    nearest = np.clip(rate, rates.min(), rates.max())
+    is_off = abs(rate - nearest) > max(
+        4 * np.sqrt(nearest * (1 - nearest) / len(known)), 0.25 * min(nearest, 1 - nearest)
+    )
     if is_off and _is_shorter(evidence, who, others):
         return f"its log is shorter than the others', and {rate:.0%} are at risk against their {usual_rate:.0%}"
     return None

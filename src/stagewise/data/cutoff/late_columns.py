@@ -27,9 +27,12 @@ def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
 
 def following_the_log(attributes: pl.DataFrame, timeline: Timeline) -> set[str]:
     """Such as the days since the last order: they match a log as it ends far better than as it stood at the cutoff."""
-    rows = np.random.default_rng(0).permutation(attributes.height)[:_PEOPLE]
-    ranks = {each.name: found for each in attributes[rows] if (found := _ranks(each)) is not None}
-    if not (ranks and timeline.logs) or (first := timeline.cutoffs()[0]) is None:
+    if not timeline.logs or (first := timeline.cutoffs()[0]) is None:
+        return set()
+    # From the largest cohorts, so that most of a log that is in order of cohort need not be read.
+    cohorts, shuffled = timeline.roster.cohort_codes, np.random.default_rng(0).permutation(attributes.height)
+    rows = shuffled[np.argsort(-np.bincount(cohorts)[cohorts][shuffled], kind="stable")[:_PEOPLE]]
+    if not (ranks := {each.name: found for each in attributes[rows] if (found := _ranks(each)) is not None}):
         return set()
     cutoff = Clock(timeline.recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     following = set()

@@ -31,9 +31,16 @@ _BATCH_ROWS = 250_000
 def read_text(path: Path, options: FileOptions) -> Cells:
     blocks = _blocks(path)
     first = next(blocks, b"")
-    if len(first) >= WHOLE_BYTES and (layout := _layout_if_plain(first, blocks, options, path.name)):
+    if len(first) < WHOLE_BYTES:
+        return _at_once(first, options, path.name)
+    if layout := _layout_if_plain(first, blocks if _may_have_quotes(path) else iter(()), options, path.name):
         return Cells(path.name, _in_batches(path, layout, options.keeps_blank_rows), layout)
-    return _at_once(first if len(first) < WHOLE_BYTES else _whole(path), options, path.name)
+    return _at_once(_whole(path), options, path.name)
+
+
+def _may_have_quotes(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".gz" or any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
 
 
 def _at_once(content: bytes, options: FileOptions, source: str) -> Cells:

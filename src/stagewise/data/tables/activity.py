@@ -23,8 +23,9 @@ class Activity:
     @classmethod
     def of(cls, days: Ints | Floats, people: Ints | None = None) -> Self:
         """From days that may repeat, each with a count or standing for one person."""
-        distinct, place = np.unique(days, return_inverse=True)
-        return cls(distinct.astype(np.int64), np.bincount(place, people).astype(np.int64))
+        first = int(days.min()) if len(days) else 0
+        counts = np.bincount(days.astype(np.int64) - first, people)
+        return cls(np.flatnonzero(counts) + first, counts[counts > 0].astype(np.int64))
 
     def between(self, first: float, last: float) -> "Activity":
         within = slice(np.searchsorted(self.days, first), np.searchsorted(self.days, last, "right"))
