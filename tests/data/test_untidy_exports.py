@@ -292,10 +292,13 @@ def test_a_blank_row_of_a_plain_table_keeps_its_place(tmp_path):
         assert scored(Export.open(recipe, source, schema)).attributes["age"].to_list() == [19, None, 23]
 
 
-@pytest.mark.parametrize(("slip", "warned"), [("Failed", True), ("Merit", False)])
-def test_a_label_that_is_nearly_the_positive_one_is_named(opened, caplog, slip, warned):
-    opened(people=PEOPLE.assign(result=PEOPLE.result.mask(PEOPLE.index < 3, slip))).labelled(27)
-    assert (f"is {slip!r} in 3 rows" in caplog.text) == warned
+def test_a_label_that_is_nearly_the_positive_one_is_refused(opened):
+    def labelled(slip):
+        return opened(people=PEOPLE.assign(result=PEOPLE.result.mask(PEOPLE.index < 3, slip))).labelled(27)
+
+    assert not labelled("Merit").labels[:3].any()
+    with pytest.raises(StagewiseError, match="is 'failed' in 3 rows"):
+        labelled("Failed")
 
 
 def test_a_recipe_with_logs_refuses_a_data_frame():

@@ -24,6 +24,7 @@ OF_EXPORTS: dict[str, Callable[[Evidence], Iterator[Fault]]] = {
     "thin-log": people.thin_log,
     "survivors": people.survivors,
     "unordered-terms": outcomes.unordered_terms,
+    "unclear-outcome": outcomes.unclear_outcome,
     "unfinished": outcomes.unfinished,
 }
 # Of the people table, of the rows to train on, and of a list beside the one before.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from stagewise.data.checks.evidence import SMALLEST_COHORT, Evidence, Group, LogEvidence
+from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
-from stagewise.data.checks.profile import ENOUGH
+from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
 from stagewise.data.tables.clock import Clock
 from stagewise.data.tables.log import DUE
 
@@ -31,7 +31,7 @@ def _overdue(log: LogEvidence, group: Group, work: pl.DataFrame, whole: bool) ->
     """The work whose deadline has passed since the log's last entry, and that should be in it by now."""
     days, people, age = log.activity(group, whole).days, pl.col("people"), pl.col("age")
     is_sheet = bool(log.evidence.recipe.logs[log.name].marks)  # whose lost columns another check finds
-    if len(days) and (len(group.who) < ENOUGH or is_sheet):
+    if len(days) and (len(group.who) < ENOUGH or is_sheet or not ((work[DUE] > days[-1]) & (work["age"] >= 0)).any()):
         return work.clear()
     delays = {kind: max(delay + 1, 0) for kind, delay in log.trained.delays.items()} if log.trained else {}
     was_in_by_then = age >= pl.col("kind").replace_strict(delays, default=np.inf, return_dtype=pl.Float64)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from stagewise.arrays import Ints
-from stagewise.data.checks.evidence import SMALLEST_COHORT, Evidence, Group, LogEvidence
+from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
-from stagewise.data.checks.profile import ENOUGH
+from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
 from stagewise.data.cutoff.present import STEADY_PACE, has_ended
 from stagewise.data.tables.activity import RECENT_DAYS, UNLIKELY_SILENCE, Activity
 from stagewise.data.tables.clock import Clock
@@ -125,7 +125,7 @@ def repeats(evidence: Evidence) -> Iterator[Fault]:
         for group in evidence.groups:
             days = log.doubled_days(group)
             days = days[days >= _first_day_seen(evidence, group)]
-            is_its_habit = evidence.purpose == "training" and log.visits(evidence.groups[0])[2].min(initial=2) > 1
+            is_its_habit = evidence.purpose == "training" and log.visits(evidence.groups[0]).events.min(initial=2) > 1
             if len(days) and not is_its_habit:
                 yield group.fault(
                     f"the log {log.name!r} has every event twice from {day(days[0])} to {day(days[-1])}, as if two "

@@ -10,25 +10,22 @@ import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.checks.findings import Fault
-from stagewise.data.checks.profile import ENOUGH, ExportProfile, LogProfile, Spread, Usage
+from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT, ExportProfile, LogProfile, Spread, Usage
+from stagewise.data.checks.tallies import EventSample, Visits, split_by
 from stagewise.data.columns.casting import as_text
-from stagewise.data.columns.codes import encode, encode_together
+from stagewise.data.columns.codes import encode_together
 from stagewise.data.columns.spellings import folded
-from stagewise.data.cutoff.events import in_view
 from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import work_of_cohorts
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Coded
 from stagewise.data.tables.activity import Activity
-from stagewise.data.tables.log import DAY, DUE, KNOWN, POSITION, SECOND, Entries, EventLog
+from stagewise.data.tables.log import DAY, DUE, POSITION, Entries, EventLog
 from stagewise.recipe import Recipe
 
-SMALLEST_COHORT = 5  # fewer people than this may really all be silent
-_SAMPLE, _MOST_COHORTS_KEPT = 100_000, 500
-_MOST_KINDS_KEPT = 100
+_MOST_COHORTS_KEPT = 500
+_NONE = np.zeros(0, np.intp)
 
-Visits = tuple[Ints, Ints, Ints]  # of each person and day with any event: the person, the day and the events
-_NO_VISITS: Visits = (np.zeros(0, np.int64),) * 3
 Purpose = Literal["training", "evaluating", "scoring", "refreshing"]
 
 
@@ -159,13 +156,13 @@ class LogEvidence:
 
     def visits(self, group: Group) -> Visits:
         """Up to the end of the label's window."""
-        return self._visits if group.is_everyone else self._by_cohort.get(group.code, _NO_VISITS)
+        return self._visits if group.is_everyone else self._visits.take(self._visits_by_cohort.get(group.code, _NONE))
 
     def activity(self, group: Group, whole: bool = False) -> Activity:
         """Of the whole log, where the people table may hold only a few of its people."""
         if not (whole or self.is_of_a_selection):
             if (key := (group.is_everyone, group.code)) not in self._activity:
-                self._activity[key] = Activity.of(self.visits(group)[1])
+                self._activity[key] = Activity.of(self.visits(group).day)
             return self._activity[key]
         if group.code is None or (group.is_everyone and self.evidence.recipe.dated):
             return self.source.whole.everyone
@@ -217,14 +214,18 @@ class LogEvidence:
 
     @cached_property
     def usages(self) -> list[tuple[Group, Usage]]:
-        groups = [group for group in self.evidence.groups if len(group.who) >= ENOUGH or group.is_everyone]
-        samples = self._sample.partition_by("__cohort", as_dict=True) if len(groups) > 1 else {}
+        evidence = self.evidence
+        sample = EventSample.of(
+            self.read.frame, evidence.recipe.logs[self.name], evidence.day, evidence.recipe.days_seen
+        )
+        by_cohort, everyone = (
+            split_by(evidence.timeline.roster.cohort_codes[sample.position]),
+            np.arange(len(sample.position)),
+        )
         return [
-            (
-                group,
-                self._usage(group, self._sample if group.is_everyone else samples.get((group.code,), self._sample[:0])),
-            )
-            for group in groups
+            (group, self._usage(group, sample, everyone if group.is_everyone else by_cohort.get(group.code, _NONE)))
+            for group in evidence.groups
+            if len(group.who) >= ENOUGH or group.is_everyone
         ]
 
     def compared(self) -> Iterator[tuple[Group, Usage, LogProfile]]:
@@ -239,21 +240,10 @@ class LogEvidence:
         largest = sorted((usage for _, usage in self.usages), key=lambda usage: -usage.people)
         return LogProfile(self.read.share_of_strangers, self.read.share_undated, largest[:_MOST_COHORTS_KEPT], delays)
 
-    def _usage(self, group: Group, sample: pl.DataFrame) -> Usage:
-        log, evidence, (position, day, events) = self.source.log, self.evidence, self.visits(group)
+    def _usage(self, group: Group, sample: EventSample, rows: Ints) -> Usage:
+        evidence, (position, day, events) = self.evidence, self.visits(group)
         age = evidence.day[position] - day
         seen = (age >= 0) & (age < (evidence.recipe.days_seen or np.inf))
-        kinds = {}
-        if (column := log.object if evidence.recipe.logs[self.name].marks else next(iter(log.event), None)) and len(
-            sample
-        ):
-            coded = encode(sample[column], fold=True, same_as=log.same_as)
-            counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.levels))
-            users = pl.DataFrame([sample[POSITION], pl.Series("kind", coded.codes)]).unique()["kind"].to_numpy()
-            counts *= np.bincount(users[users >= 0], minlength=len(counts)) > 1  # a name of one person's is never kept
-            common = [code for code in np.argsort(-counts)[:_MOST_KINDS_KEPT] if counts[code] >= SMALLEST_COHORT]
-            kinds = {folded(coded.levels[code]): float(counts[code] / len(sample)) for code in common}
-        released = sample.filter("__is_released")
         return Usage(
             cohort=group.name and folded(group.name),
             course=group.course,
@@ -265,42 +255,17 @@ class LogEvidence:
             begins=float(Activity.of(day).without_slight_days().days[0] - group.start) if len(day) else 0,
             pace=Activity.of(day[seen]).pace,
             id_step=self.id_step(position[seen]),
-            is_timed=SECOND in sample.columns and bool((sample[SECOND] > 0).any()),
+            is_timed=bool(sample.is_timed[rows].any()),
             is_doubled=bool(len(events) and events.min() > 1 and len(self.doubled_days(group))),
-            sampled=len(sample),
-            kinds=kinds,
-            values={name: Spread.of(released[name]) for name in log.values},
+            sampled=len(rows),
+            kinds=sample.shares_of_kinds(rows),
+            values=sample.spreads(rows),
         )
 
     @cached_property
     def _visits(self) -> Visits:
-        entries, horizon = self.read.frame, self.evidence.day + self.evidence.days_ahead
-        position, day = entries[POSITION].to_numpy(), entries[DAY].to_numpy()
-        first, width = (int(day.min()), int(np.ptp(day)) + 1) if len(day) else (0, 1)
-        cells: Ints = position.astype(np.uint32 if len(horizon) * width < 2**32 else np.int64)
-        cells *= width
-        np.add(cells, day - first, out=cells, casting="unsafe")
-        cells.sort()
-        starts = np.flatnonzero(np.append(len(cells) > 0, cells[1:] != cells[:-1]))
-        position, day = np.divmod(cells[starts].astype(np.int64), width)
-        wanted = day + first <= horizon[position]
-        return position[wanted], day[wanted] + first, np.diff(starts, append=len(cells))[wanted]
+        return Visits.of(self.read.frame, self.evidence.day + self.evidence.days_ahead)
 
     @cached_property
-    def _by_cohort(self) -> dict[int | None, Visits]:
-        cohort = self.evidence.timeline.roster.cohort_codes[self._visits[0]]
-        order, sizes = np.argsort(cohort, kind="stable"), np.bincount(cohort)
-        columns = (np.split(each[order], np.cumsum(sizes)[:-1]) for each in self._visits)
-        return dict(enumerate(zip(*columns, strict=True)))
-
-    @cached_property
-    def _sample(self) -> pl.DataFrame:
-        """Of the events that the model sees."""
-        entries, log, evidence = self.read.frame, self.source.log, self.evidence
-        if len(entries) > _SAMPLE:
-            entries = entries[np.sort(np.random.default_rng(0).integers(len(entries), size=_SAMPLE))]
-        position = entries[POSITION].to_numpy()
-        cutoff = pl.Series(evidence.day[position], nan_to_null=True)
-        known = entries[KNOWN] if log.known_at else entries[DAY] + (log.known_after or 0)
-        more = {"__cohort": evidence.timeline.roster.cohort_codes[position], "__is_released": known <= cutoff}
-        return entries.with_columns(**more).filter(in_view(cutoff - entries[DAY], evidence.recipe.days_seen))
+    def _visits_by_cohort(self) -> dict[int | None, Ints]:
+        return split_by(self.evidence.timeline.roster.cohort_codes[self._visits.position])

@@ -1,5 +1,6 @@
-"""Checks of the terms that are learnt from: that each is over, and that their order is known."""
+"""Checks of the outcomes that are learnt from: that they are final and clear, and that their terms have an order."""
 
+import difflib
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,7 @@ from stagewise.data.tables.periods import names_tell_the_order
 from stagewise.errors import listing
 
 _COMMON, _ONE_SIDED = 0.1, 0.9
+_MOST_CLASSES_COMPARED = 100
 _SHORTER = 0.85  # of the other cohorts' length
 
 
@@ -88,6 +90,22 @@ def _is_shorter(evidence: Evidence, who: Ints, others: Ints) -> bool:
     lengths = timeline.cohort_ends() - timeline.roster.start
     is_shorter = np.fmax.reduce(lengths[who]) < _SHORTER * np.fmin.reduce(lengths[others])
     return bool(is_shorter and not has_ended(timeline, np.isin(np.arange(len(lengths)), who)).any())
+
+
+def unclear_outcome(evidence: Evidence) -> Iterator[Fault]:
+    """A slip such as a rare "Failed" beside "Fail". A common class with a similar name, such as "Grade 2", is none."""
+    classes, at_risk = evidence.outcomes, evidence.at_risk
+    if classes is None or at_risk is None or not 2 < len(classes.levels) <= _MOST_CLASSES_COMPARED:
+        return
+    positive = [classes.levels[code] for code in np.unique(classes.codes[at_risk == 1])]
+    for code, count in zip(*np.unique(classes.codes[at_risk == 0], return_counts=True), strict=True):
+        name = classes.levels[code]
+        is_similar = 5 * count < np.nansum(at_risk) and difflib.get_close_matches(name, positive, cutoff=0.75)
+        if is_similar or name.strip(" !'\"") in positive:
+            yield Fault(
+                f"The outcome is {name!r} in {count:,} rows, which would count as not at risk. If it means "
+                f"{listing(positive)}, correct it or add it to --positive (`label.positive`)."
+            )
 
 
 def unordered_terms(evidence: Evidence) -> Iterator[Fault]:

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Ints, Mask
-from stagewise.data.checks.evidence import SMALLEST_COHORT, Evidence, Group, LogEvidence
+from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
-from stagewise.data.checks.profile import ENOUGH, LogProfile, Usage
+from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT, LogProfile, Usage
 from stagewise.data.columns.spellings import folded
 from stagewise.data.tables.activity import RECENT_DAYS
 from stagewise.data.tables.log import DAY
@@ -125,7 +125,7 @@ def subset(evidence: Evidence) -> Iterator[Fault]:
             yield group.fault(f"there are {len(group.who):,} people, and the model knows of {usual:,}. {way_out}")
         elif log.is_of_a_selection and log.source.names_cohorts:
             whole = log.activity(group, whole=True).between(-np.inf, group.cutoff).people.sum()
-            if len(log.visits(group)[0]) < _WHOLE_COHORT * whole:
+            if len(log.visits(group).position) < _WHOLE_COHORT * whole:
                 yield group.fault(f"the people table lists only some of the people in the log {log.name!r}. {way_out}")
 
 

@@ -10,6 +10,7 @@ from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Cutoff
 from stagewise.storage import stored
 
+SMALLEST_COHORT = 5  # fewer people than this may really all be silent
 ENOUGH = 20  # people or values, to judge by
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
 _FEW_LEVELS = 20

@@ -28,9 +28,10 @@ def other_units(evidence: Evidence) -> Iterator[Fault]:
 
 def lost_values(evidence: Evidence) -> Iterator[Fault]:
     for name, spread, usual in _attributes(evidence):
-        if not spread.filled and usual.filled >= 0.5 and spread.count >= 2 * ENOUGH:
+        is_lost = not spread.filled or (usual.filled >= 0.95 and spread.filled < 0.6)
+        if is_lost and usual.filled >= 0.5 and spread.count >= 2 * ENOUGH:
             yield Fault(
-                f"The column {name!r} is blank for everyone, and {usual.filled:.0%} had it in training. {_SAME_WAY}"
+                f"{spread.filled:.0%} have a value in {name!r}, and in training {usual.filled:.0%} had. {_SAME_WAY}"
             )
         elif len(spread.levels) > 1 and len(usual.levels) > 1 and set(spread.levels).isdisjoint(usual.levels):
             yield Fault(

@@ -25,19 +25,20 @@ def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
     return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))
 
 
-def following_the_log(attributes: pl.DataFrame, timeline: Timeline) -> set[str]:
+def following_the_log(attributes: list[pl.Series], timeline: Timeline) -> set[str]:
     """Such as the days since the last order: they match a log as it ends far better than as it stood at the cutoff."""
     if not timeline.logs or (first := timeline.cutoffs()[0]) is None:
         return set()
     # From the largest cohorts, so that most of a log that is in order of cohort need not be read.
-    cohorts, shuffled = timeline.roster.cohort_codes, np.random.default_rng(0).permutation(attributes.height)
+    cohorts = timeline.roster.cohort_codes
+    shuffled = np.random.default_rng(0).permutation(len(cohorts))
     rows = shuffled[np.argsort(-np.bincount(cohorts)[cohorts][shuffled], kind="stable")[:_PEOPLE]]
-    if not (ranks := {each.name: found for each in attributes[rows] if (found := _ranks(each)) is not None}):
+    if not (ranks := {each.name: found for each in attributes if (found := _ranks(each[rows])) is not None}):
         return set()
     cutoff = Clock(timeline.recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     following = set()
     for log in timeline.logs.values():
-        events = log.of_some(np.isin(np.arange(attributes.height), rows))
+        events = log.of_some(np.isin(np.arange(len(cohorts)), rows))
         before = events.filter(events[DAY].to_numpy() <= cutoff[events[POSITION].to_numpy()])
         if len(before) < len(events):
             then, now = (_summaries(each, log, rows) for each in (before, events))

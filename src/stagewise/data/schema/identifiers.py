@@ -50,9 +50,9 @@ def why_it_identifies(values: pl.Series, first_rows: pl.Series | None) -> str | 
     return None
 
 
-def repeated_person(candidates: pl.DataFrame, attributes: pl.DataFrame) -> str | None:
+def repeated_person(candidates: list[pl.Series], attributes: list[pl.Series]) -> str | None:
     """An id that repeats, and within whose values at least half of the columns that vary never do so."""
-    for column in candidates.select(pl.selectors.string() | pl.selectors.integer()):
+    for column in (each for each in candidates if each.dtype == pl.String or each.dtype.is_integer()):
         rows = column.count()
         if not max(_ENOUGH_ROWS, rows / _MOST_ROWS_EACH) <= (distinct := column.drop_nulls().n_unique()) < rows:
             continue
@@ -63,7 +63,8 @@ def repeated_person(candidates: pl.DataFrame, attributes: pl.DataFrame) -> str |
             continue
         repeats = column.is_duplicated() & column.is_not_null()
         groups = column.filter(repeats)
-        varied = [each for each in attributes.drop(column.name, strict=False).filter(repeats) if each.n_unique() > 1]
+        others = (each.filter(repeats) for each in attributes if each.name != column.name)
+        varied = [each for each in others if each.n_unique() > 1]
         if (count := groups.n_unique()) >= _ENOUGH_ROWS and len(varied) >= 3:
             fixed = sum(pl.DataFrame([groups, each]).n_unique() == count for each in varied)
             if fixed >= max(2, len(varied) / 2):

@@ -30,7 +30,7 @@ def with_roles(
     recipe: Recipe,
     is_late: Callable[[pl.Series], bool],
     undated_marks: Collection[str],
-    following_the_log: Callable[[pl.DataFrame], Collection[str]],
+    following_the_log: Callable[[list[pl.Series]], Collection[str]],
 ) -> dict[str, ColumnSchema]:
     statements, person = Statements(recipe, PEOPLE), recipe.people.person_column
     has_repeats = person is not None and person in people.columns and people[person].n_unique() < people.height
@@ -68,10 +68,10 @@ def with_roles(
         candidates = [name for name, column in found.items() if column.role == "id"] + [
             name for name in open_to_doubt if not statements.about(name).type
         ]
-        if own := repeated_person(people[candidates], people[open_to_doubt]):
+        if own := repeated_person([people[name] for name in candidates], [people[name] for name in open_to_doubt]):
             logger.info("Rows with the same %r count as one person's, and stay in one fold.", own)
             found[own] = found[own].with_(type="id", role="person", blank=[], why=_REPEATS)
-    for name in following_the_log(people[[name for name in open_to_doubt if found[name].role == "feature"]]):
+    for name in following_the_log([people[name] for name in open_to_doubt if found[name].role == "feature"]):
         found[name] = found[name].with_(role="unused", why=_FOLLOWING)
     return found
 

@@ -1,6 +1,5 @@
 """Labels from a column: 1 for at risk, 0 for not, NaN where the outcome is blank."""
 
-import difflib
 import logging
 
 import numpy as np
@@ -20,7 +19,6 @@ logger = logging.getLogger(__name__)
 _SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _AFFIRMATIVE = ("1", "y", "t")
 _MOST_CLASSES_NAMED = 12
-_MOST_CLASSES_COMPARED = 100
 
 
 def outcomes(tables: Tables, label: Label, people: pl.DataFrame) -> pl.Series:
@@ -67,7 +65,6 @@ def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:
 
 def from_column(values: pl.Series, label: Label) -> Floats:
     if label.below is None:
-        _warn_of_near_matches(values, label.positive)
         return _is_any(values, label.positive)
     marks = values.cast(pl.Float64, strict=False).to_numpy()
     return np.where(np.isnan(marks), np.nan, marks < label.below)
@@ -105,23 +102,6 @@ def meaning(label: Label) -> str:
         return f"{'no activity in' if label.inactive_for else 'leaving within'} the next {label.window} days"
     rule = " or ".join(map(repr, label.positive)) if label.below is None else f"below {label.below:g}"
     return f"{label.column!r} is {rule}"
-
-
-def _warn_of_near_matches(values: pl.Series, classes: list[str]) -> None:
-    """A slip such as "Fail." or a rare "Failed". A common class with a similar name, such as "Grade 2", is none."""
-    coded, wanted = _classes(values), set(map(_canonical, classes))
-    if not 2 < len(coded.levels) <= _MOST_CLASSES_COMPARED:
-        return
-    counts = np.bincount(coded.codes[coded.codes >= 0])
-    positives = sum(count for level, count in zip(coded.levels, counts, strict=True) if _canonical(level) in wanted)
-    for level, count in zip(coded.levels, counts, strict=True):
-        name = _canonical(level)
-        is_similar = 5 * count < positives and difflib.get_close_matches(name, wanted, cutoff=0.75)
-        if name not in wanted and (is_similar or name.strip(" .,;:!'\"") in wanted):
-            logger.warning(
-                f"The label {values.name!r} is {level!r} in {count:,} rows, which count as not at risk. "
-                f"If it means {listing(classes)}, correct it or add it to --positive (`label.positive`)."
-            )
 
 
 def _is_any(values: pl.Series, classes: list[str]) -> Floats:
