@@ -2,7 +2,7 @@
 
     python benchmarks/false_alarms.py DATA_DIR [oulad kdd2015 kdd_daily moodle retail grocery game]
 
-An export to score is judged against a training that did not hold it: other terms, other courses or an earlier month.
+An export to score is judged against a training that did not hold it: other terms, other courses or another month.
 """
 
 import contextlib
@@ -73,7 +73,7 @@ def moodle(data: Path, _: Path) -> Tried:
 
 
 def customers(data: Path, folder: Path, name: str) -> Tried:
-    """Each month's export is trained on, and scored by the model of every earlier month."""
+    """Each month's export is trained on, and scored by the model of every month."""
     trainings: dict[object, Training] = {}
     for day in real.month_ends(data, name):
         export = real.write(real.customers_on(data, name, day), folder)
@@ -85,6 +85,8 @@ def customers(data: Path, folder: Path, name: str) -> Tried:
             yield f"training on {day}", findings
         except StagewiseError as error:  # such as a log that is shorter than the label's window
             print(f"{name}: no training on {day}. {error}")
+    for day in real.month_ends(data, name):
+        export = real.write(real.customers_on(data, name, day), folder)
         for trained_on, training in trainings.items():
             for as_of in (None, day):
                 yield f"{day} by the model of {trained_on}, as of {as_of}", training.findings_in(export, as_of)

@@ -69,7 +69,7 @@ SHOP_DAMAGES = {
     "less than the look-back": (lambda t: t.filter(DAY >= 320), "short-history"),
     "a month is missing": (lambda t: t.filter(~DAY.is_between(290, 319)), "gap"),
     "cut off by customer": (lambda t: t.head(9 * len(t) // 10), "missing-people"),
-    "older than the model": (lambda t: t.filter(DAY < 200), "old-export"),
+    "cut off by time": (lambda t: t.sort("time").head(len(t.filter(DAY < 200)) + 20), "cut-off"),
     "a fifth of the rows": (lambda t: t.sample(fraction=0.8, seed=0), "thin-log"),
     "cents": (lambda t: t.with_columns(pl.col("amount") * 100), "other-units"),
 }
@@ -92,7 +92,7 @@ def test_without_a_people_table_a_cut_is_told_from_a_choice_of_people(train):
 
 def test_sound_exports_have_no_finding(past_terms, this_term, college, churn):
     assert past_terms.findings(this_term) == past_terms.findings(college) == []
-    for days in range(300, 420, 17):
+    for days in range(40, 420, 17):
         assert churn.findings(shop(days)) == []
     assert churn.findings(changed(LATER, "orders", lambda t: t.filter(DAY >= 260))) == []  # only the look-back
     assert churn.findings(shop(200), as_of=OPENED + datetime.timedelta(199)) == []

@@ -11,7 +11,7 @@ from stagewise.errors import StagewiseError, did_you_mean
 OF_EXPORTS: dict[str, Callable[[Evidence], Iterator[Fault]]] = {
     "unmatched-ids": people.unmatched_ids,
     "unknown-present": days.unknown_present,
-    "old-export": days.old_export,
+    "cut-off": days.cut_off,
     "ends-early": days.ends_early,
     "gap": days.gap,
     "short-history": days.short_history,

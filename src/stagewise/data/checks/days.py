@@ -41,17 +41,18 @@ def unknown_present(evidence: Evidence) -> Iterator[Fault]:
             yield Fault(f"The log {log.name!r} has too few recent events{where} {way_out}", who)
 
 
-def old_export(evidence: Evidence) -> Iterator[Fault]:
+def cut_off(evidence: Evidence) -> Iterator[Fault]:
+    """An export of a past day is sound. One that breaks off within a day of which training saw more is not."""
     timeline, trained = evidence.timeline, evidence.trained
-    is_dated_by_its_log = evidence.recipe.dated and evidence.purpose == "scoring" and timeline.as_of is None
-    if not (trained and is_dated_by_its_log):
+    if not (trained and trained.daily_people and timeline.as_of is None and (log := timeline.activity.whole.everyone)):
         return
-    # An export of the cutoff day itself is how held-out people are scored.
-    end, day = timeline.end[0], Clock(evidence.recipe).name
-    if end < trained.cutoff + evidence.recipe.window - _HOLIDAY and abs(end - trained.cutoff) > _HOLIDAY:
+    usual = np.array([trained.daily_people.get(day, np.nan) for day in log.days[-8:].tolist()])
+    shares, day = log.people[-8:] / usual, Clock(evidence.recipe).name
+    is_past = log.days[-1] < max(trained.daily_people) - 1
+    if is_past and len(shares) == 8 and shares[:-1].min() > 0.9 and shares[-1] < shares[:-1].min() - 0.02:
         yield Fault(
-            f"The data ends on {day(end)}, and the model was trained on data up to "
-            f"{day(trained.cutoff + evidence.recipe.window)}. Export it again, or to score a past day give --as-of."
+            f"The log {timeline.activity.name!r} breaks off during {day(log.days[-1])}, and in training it went on to "
+            f"{day(max(trained.daily_people))}. Export it again, or to score a past day give --as-of."
         )
 
 

@@ -23,7 +23,7 @@ from stagewise.data.tables.activity import Activity
 from stagewise.data.tables.log import DAY, DUE, POSITION, Entries, EventLog
 from stagewise.recipe import Recipe
 
-_MOST_COHORTS_KEPT = 500
+_MOST_COHORTS_KEPT, _DAYS_KEPT = 500, 1_100
 _NONE = np.zeros(0, np.intp)
 
 Purpose = Literal["training", "evaluating", "scoring", "refreshing"]
@@ -117,13 +117,17 @@ class Evidence:
 
     def profile(self, accepted: Collection[str] = ()) -> ExportProfile:
         everyone = np.flatnonzero(self.asked)
-        classes = self.classes_of(everyone).items()
+        classes, daily = self.classes_of(everyone).items(), {}
+        if self.recipe.dated and self.logs:
+            activity = self.timeline.activity.whole.everyone
+            daily = dict(zip(activity.days[-_DAYS_KEPT:].tolist(), activity.people[-_DAYS_KEPT:].tolist(), strict=True))
         return ExportProfile(
             cutoff=float(np.nanmax(self.day)),
             as_of=self.timeline.as_of,
             accepted=sorted(accepted),
             cohorts=sorted({folded(group.name) for group in self.groups if group.name}),
             logs={log.name: log.profile() for log in self.logs},
+            daily_people=daily,
             attributes=self.attributes,
             outcomes={name: share for name, share in classes if share * len(everyone) >= ENOUGH},
         )

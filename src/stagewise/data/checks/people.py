@@ -34,7 +34,7 @@ def unmatched_ids(evidence: Evidence) -> Iterator[Fault]:
 
 def missing_people(evidence: Evidence) -> Iterator[Fault]:
     """A log that was cut off, or that lacks one of its parts, has nothing of some people and all of the rest."""
-    for log in evidence.logs:
+    for log in () if _is_before_training(evidence) else evidence.logs:
         usual = {id(group): trained.nearest(usage) for group, usage, trained in log.compared()}
         for group in (each for each in evidence.groups if each.code is not None or evidence.recipe.dated):
             silent = 1 - log.is_active[group.who].mean()
@@ -80,7 +80,11 @@ def thin_log(evidence: Evidence) -> Iterator[Fault]:
                     f"the log {log.name!r} has {rows:.1f} rows for each person and active day, and in training it had "
                     f"{least:.1f}{when}. Check that it is whole."
                 )
-            elif (least < 2 or when) and days < share * fewest * (1 if when else 0.85):
+            elif (
+                (least < 2 or when)
+                and not _is_before_training(evidence)
+                and days < share * fewest * (1 if when else 0.85)
+            ):
                 yield group.fault(
                     f"the people in the log {log.name!r} are active on {days:.1f} days each, and in training they were "
                     f"on {fewest:.1f}{when}. Check that it is whole."
@@ -127,6 +131,11 @@ def subset(evidence: Evidence) -> Iterator[Fault]:
             whole = log.activity(group, whole=True).between(-np.inf, group.cutoff).people.sum()
             if len(log.visits(group).position) < _WHOLE_COHORT * whole:
                 yield group.fault(f"the people table lists only some of the people in the log {log.name!r}. {way_out}")
+
+
+def _is_before_training(evidence: Evidence) -> bool:
+    """Then the people table may well list many who had not come yet."""
+    return bool(evidence.recipe.dated and evidence.trained and np.nanmax(evidence.day) < evidence.trained.cutoff)
 
 
 def _is_whole_cohort(usage: Usage, trained: LogProfile) -> bool:

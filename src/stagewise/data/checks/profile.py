@@ -85,6 +85,7 @@ class ExportProfile:
     accepted: list[str]
     cohorts: list[str]  # training's own
     logs: dict[str, LogProfile]
+    daily_people: dict[int, int]  # with a dated cutoff: how many the first log has on each of its last days
     attributes: dict[str, Spread]
     outcomes: dict[str, float]  # the share of each common class
 
