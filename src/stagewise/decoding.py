@@ -28,8 +28,8 @@ def decode(content: bytes, source: str, encoding: str | None = None, code_page: 
         text = content.decode(found or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError):
         raise StagewiseError(f"{source} is not text in {found or 'a known encoding'}. Save it as UTF-8.") from None
-    found = (found or "utf-8").lower()
-    if not (encoding or code_page or found in UNICODE or text.isascii()):
+    found = "ascii" if text.isascii() and not encoding else (found or "utf-8").lower()  # which tells of no code page
+    if not (encoding or code_page or found in UNICODE):
         logger.warning(
             "%s is read as %s. If its letters come out wrong, name its `encoding` in the recipe.", source, found
         )

@@ -1,6 +1,7 @@
 """Rows that belong in one fold, though no id says so. Apart, a model would be scored on what it has memorised."""
 
 import logging
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from stagewise.data.tables.roster import person_codes
 logger = logging.getLogger(__name__)
 
 _ENOUGH = 20
+_MOST_COLUMNS, _MOST_IN_COMMON = 40, 0.6
 _BY_CHANCE = 0.05  # copies that a row may be expected to have
 _MOST_ROWS_EACH = 50
 
@@ -24,7 +26,7 @@ def fold_groups(dataset: Dataset) -> Ints:
     assert dataset.labels is not None
     if dataset.logs or not dataset.attributes.width:  # a log ties each row to a person of its own
         return persons
-    found = {"are copies of others": _copies(dataset.attributes)}
+    found = {"are copies of others, or nearly": _copies(dataset.attributes, dataset.labels)}
     if dataset.persons is None:
         found |= {
             f"share their {column.name!r} and their outcome": _by_telltale(column, dataset.labels)
@@ -38,16 +40,36 @@ def fold_groups(dataset: Dataset) -> Ints:
     return _joined([*links.values(), persons])
 
 
-def _copies(attributes: pl.DataFrame) -> Ints | None:
-    """Where columns have few values, equal rows are many different people."""
-    hashes = attributes.hash_rows()
-    if (is_repeated := hashes.is_duplicated()).sum() < max(_ENOUGH, len(hashes) / 50):
+def _copies(attributes: pl.DataFrame, labels: Ints) -> Ints | None:
+    """Rows with too much in common for chance. Where columns have few values, equal rows are different people."""
+    by_detail = sorted(attributes, key=lambda column: -column.head(10_000).n_unique())[:_MOST_COLUMNS]
+    hashes = np.array([column.hash(seed).to_numpy() for seed, column in enumerate(by_detail)])
+    # Only rows that are equal in all columns, in the more detailed ones, or in two of the most detailed are compared.
+    blocks = [
+        hashes,
+        hashes[: (len(hashes) + 1) // 2],
+        *(hashes[list(two)] for two in combinations(range(len(hashes[:4])), 2)),
+    ]
+    a, b = np.hstack([_neighbours(block.sum(axis=0)) for block in blocks])
+    is_alike = sum(column[a] == column[b] for column in hashes) >= _MOST_IN_COMMON * len(hashes)
+    if len(a := a[is_alike]) < max(_ENOUGH, len(labels) / 100):
         return None
-    chance = attributes.select(pl.sum_horizontal((pl.len().over(name) / pl.len()).log() for name in attributes.columns))
-    is_copy = (is_repeated & (chance.to_series() + np.log(len(hashes)) < np.log(_BY_CHANCE))).to_numpy()
-    if is_copy.sum() < max(_ENOUGH, len(hashes) / 50):
+    b, chance = b[is_alike], np.full(len(a), np.log(len(labels)))
+    for column in hashes:
+        counts = pl.DataFrame({"value": column}).select(pl.len().over("value")).to_numpy()[a, 0]
+        chance += np.log(counts / len(labels)) * (column[a] == column[b])
+    a, b = a[chance < np.log(_BY_CHANCE)], b[chance < np.log(_BY_CHANCE)]
+    # Rows that are merely alike differ in their outcome far more often than copies do.
+    if len(np.unique(a)) < max(_ENOUGH, len(labels) / 100) or (labels[a] != labels[b]).mean() > 0.3 * labels.var():
         return None
-    return np.where(is_copy, hashes.rank("dense").to_numpy(), len(hashes) + 1 + np.arange(len(hashes)))
+    groups = _linked(a, b, len(labels))
+    return groups if np.bincount(groups).max() <= max(_MOST_ROWS_EACH, len(labels) / 20) else None
+
+
+def _neighbours(keys: Ints) -> Ints:
+    """Two rows of places: each row, and the next with the same key."""
+    order = np.argsort(keys)
+    return np.array([order[:-1], order[1:]])[:, keys[order[:-1]] == keys[order[1:]]]
 
 
 def _by_telltale(column: pl.Series, labels: Ints) -> Ints | None:
@@ -65,7 +87,8 @@ def _by_telltale(column: pl.Series, labels: Ints) -> Ints | None:
 def _joined(groupings: list[Ints]) -> Ints:
     rows = np.arange(len(groupings[0]))
     firsts = [first[place] for _, first, place in (np.unique(each, True, True) for each in groupings)]
-    links = coo_array(
-        (np.ones(len(rows) * len(firsts)), (np.tile(rows, len(firsts)), np.concatenate(firsts))), (len(rows),) * 2
-    )
-    return connected_components(links, directed=False)[1].astype(np.int64)
+    return _linked(np.tile(rows, len(firsts)), np.concatenate(firsts), len(rows))
+
+
+def _linked(a: Ints, b: Ints, rows: int) -> Ints:
+    return connected_components(coo_array((np.ones(len(a)), (a, b)), (rows, rows)), directed=False)[1].astype(np.int64)

@@ -116,7 +116,7 @@ def _not_newer(table: pl.DataFrame, earlier: pl.DataFrame) -> Iterator[Fault]:
         yield Fault(
             f"The data is as of {now.max()!s}, and the previous list as of {then.max()!s}. Give a newer export."
         )
-    elif has_the_same_people and (table["change"].abs() < _ROUNDING).all():
+    elif has_the_same_people and len(table) == len(earlier) and (table["change"].abs() < _ROUNDING).all():
         yield Fault("Every risk is as in the previous list, so the data has got no further. Give a newer export.")
 
 

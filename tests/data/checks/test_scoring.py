@@ -139,10 +139,10 @@ def test_a_log_that_cannot_tell_the_day_asks_for_it(churn, train, college):
 
 
 @pytest.mark.parametrize("closed", ["2024-10-01 to 2024-10-14", "10-01 to 10-14", ["09-30 to 10-07", "10-08 to 10-20"]])
-def test_a_declared_closure_is_no_gap(train, churn, closed):
+def test_a_declared_closure_is_no_gap(train, closed):
     tables = changed(LATER, "orders", lambda t: t.filter(~DAY.is_between(274, 287)))
     with pytest.raises(Refusal, match=r"closed: \[2024-10-01 to 2024-10-14\]"):
-        churn.scored(tables)
+        train("shop", tables)
     assert train("shop", tables, {"closed": closed}).findings(tables) == []
 
 

@@ -1,4 +1,4 @@
-"""The check that a gradebook is up to date. If it is not, a whole class seems to have missed its latest work."""
+"""Checks that a gradebook is whole and up to date. If it is not, a whole class seems to have missed its latest work."""
 
 from collections.abc import Iterator
 
@@ -24,6 +24,26 @@ def stale_gradebook(evidence: Evidence) -> Iterator[Fault]:
                 yield group.fault(
                     f"the log {log.name!r} has nothing from {Clock(evidence.recipe).name(due)} on, when {item!r} was "
                     "due. Export it again, or correct that deadline."
+                )
+
+
+def missing_work(evidence: Evidence) -> Iterator[Fault]:
+    for log in (each for each in evidence.logs if each.work is not None):
+        assert log.work is not None
+        listed, least = set(log.work["cohort"]), log.trained.least_handed_in if log.trained else None
+        for group in (each for each in evidence.groups if each.code is not None and each.code not in listed):
+            if len(log.visits(group).day) >= ENOUGH:
+                yield group.fault(
+                    f"work was handed in, but the table that is joined to the log {log.name!r} lists none. Add it."
+                )
+        if not (least and log.trained) or log.is_of_a_selection:
+            continue
+        for group, share in log.shares_handed_in():
+            is_whole = len(group.who) >= 0.55 * min(each.people for each in log.trained.usage)
+            if is_whole and share < 0.75 * least:
+                yield group.fault(
+                    f"no work in the log {log.name!r} was handed in by more than {share:.0%}, and in training every "
+                    f"cohort reached {least:.0%}. Check that it is whole."
                 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stagewise.arrays import Ints
+from stagewise.arrays import Floats, Ints
 from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
@@ -13,6 +13,7 @@ from stagewise.data.tables.activity import RECENT_DAYS, UNLIKELY_SILENCE, Activi
 from stagewise.data.tables.clock import Clock
 
 _HOLIDAY = 3.5  # working days; Easter closes a business for up to three
+_WEEKS_COMPARED = 8
 _FEW = 0.2  # of the people in training
 _LONGEST = 400  # days of a silence that are looked at
 
@@ -88,10 +89,51 @@ def gap(evidence: Evidence) -> Iterator[Fault]:
         if (after := _first_gap(log, group, activity, *needed)) is not None and after < activity.days[-1]:
             first, last = day(after + 1), day(activity.between(after + 1, np.inf).days[0] - 1)
             closure = f"{first} to {last}".replace("day ", "")
-            yield group.fault(
-                f"the log {log.name!r} is empty from {first} to {last}. If a file is missing, add it. If nothing "
-                f"happened then, put `closed: [{closure}]` in the recipe."
+            if_real = f" If nothing happened then, put `closed: [{closure}]` in the recipe." * (
+                evidence.purpose == "training"
             )
+            yield group.fault(
+                f"the log {log.name!r} is empty from {first} to {last}. If a file is missing, add it.{if_real}"
+            )
+
+
+def sudden_drop(evidence: Evidence) -> Iterator[Fault]:
+    """Weeks far below all before them. Students do stay away in a holiday, but those who come do as much as ever."""
+    clock = Clock(evidence.recipe)
+    for log, group in _timed_groups(evidence):
+        if not log.is_main or log.is_of_a_selection or not len((visits := log.visits(group)).day):
+            continue
+        until = int(group.cutoff) + evidence.days_ahead
+        first = max(_first_day_seen(evidence, group), until - _LONGEST)
+        weeks = int(until - max(first - 7 * _WEEKS_COMPARED, visits.day.min()) + 1) // 7
+        week = (until - visits.day) // 7
+        people, events = (np.bincount(week, each, weeks)[:weeks][::-1] for each in (None, visits.events))
+        starts = until + 1 - 7 * np.arange(weeks, 0, -1)
+        is_open = ~clock.is_closed((starts[:, None] + np.arange(7)).ravel(), group.start).reshape(weeks, 7).any(axis=1)
+        is_busy, found = is_open & (people >= 2 * ENOUGH), None
+        if evidence.recipe.dated:
+            found = _first_drop(people[is_open], starts[is_open], first, _WEEKS_COMPARED, 0.62)
+        if found is None:
+            found = _first_drop(events[is_busy] / people[is_busy], starts[is_busy], first, 2, 0.45, is_a_count=False)
+        if found:
+            yield group.fault(
+                f"the log {log.name!r} falls to {found[1]:.0%} of its usual level in the week from "
+                f"{clock.name(found[0])}. Check that it is whole from then on."
+            )
+
+
+def _first_drop(
+    weekly: Floats | Ints, starts: Ints, first: float, compared: int, limit: float, is_a_count: bool = True
+) -> tuple[int, float] | None:
+    """Its first day, and its share of the lowest week before. One week of half the people may be a holiday."""
+    for place in range(compared + 1, len(weekly)):
+        before = weekly[max(place - 1 - _WEEKS_COMPARED, 0) : place - 1]  # the week between may be half lost
+        if starts[place] + 6 < first or (is_a_count and before.min() < 4 * ENOUGH):
+            continue
+        shares = weekly[place : place + 2] / before.min()
+        if shares[0] < (limit / 2 if is_a_count else limit) or (len(shares) == 2 and shares.max() < limit):
+            return int(starts[place]), float(weekly[place] / np.median(before))
+    return None
 
 
 def short_history(evidence: Evidence) -> Iterator[Fault]:
@@ -155,7 +197,7 @@ def _stops_early(log: LogEvidence, group: Group, activity: Activity, until: int)
     is_never_empty = len(activity.between(last - RECENT_DAYS + 1, last)) == min(
         RECENT_DAYS, last - activity.days[0] + 1
     )
-    return _is_missed(log, group, activity, np.arange(last + 1, until + 1), 0 if is_never_empty else 2)
+    return _is_missed(log, group, activity, np.arange(last + 1, until + 1), 0 if is_never_empty else _HOLIDAY)
 
 
 def _begins_late(log: LogEvidence, group: Group, activity: Activity, needed: int) -> bool:

@@ -192,6 +192,17 @@ class LogEvidence:
         work = work_of_cohorts(source, source.work_set, Rows.on([evidence.day]))
         return work.join(found, on=["cohort", "item"], how="left").with_columns(pl.col("people").fill_null(0))
 
+    def shares_handed_in(self) -> Iterator[tuple[Group, float]]:
+        """Of each cohort, for the best attended of the work that is a week overdue."""
+        overdue = (
+            []
+            if self.work is None
+            else self.work.filter(pl.col("age") >= 7).group_by("cohort").agg(pl.max("people")).rows()
+        )
+        most = dict(overdue)
+        groups = (each for each in self.evidence.groups if len(each.who) >= 2 * ENOUGH and most.get(each.code))
+        return ((group, most[group.code] / len(group.who)) for group in groups)
+
     def id_step(self, positions: Ints) -> float:
         """Only where the log alone says who the people are."""
         recipe, people = self.evidence.recipe, self.evidence.timeline.roster.frame
@@ -241,8 +252,11 @@ class LogEvidence:
         if self.work is not None:  # an exam may never be recorded
             delay = pl.col("delay").fill_null(pl.when(pl.col("age") >= 0).then(np.inf))
             delays = dict(self.work.group_by("kind").agg(delay.max()).drop_nulls().rows())
+        least = min((share for _, share in self.shares_handed_in()), default=None)
         largest = sorted((usage for _, usage in self.usages), key=lambda usage: -usage.people)
-        return LogProfile(self.read.share_of_strangers, self.read.share_undated, largest[:_MOST_COHORTS_KEPT], delays)
+        return LogProfile(
+            self.read.share_of_strangers, self.read.share_undated, largest[:_MOST_COHORTS_KEPT], delays, least
+        )
 
     def _usage(self, group: Group, sample: EventSample, rows: Ints) -> Usage:
         evidence, (position, day, events) = self.evidence, self.visits(group)
@@ -264,6 +278,7 @@ class LogEvidence:
             sampled=len(rows),
             kinds=sample.shares_of_kinds(rows),
             values=sample.spreads(rows),
+            top_marks=sample.top_marks(rows),
         )
 
     @cached_property

@@ -11,7 +11,7 @@ from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT, LogProfile, Usage
 from stagewise.data.columns.spellings import folded
-from stagewise.data.tables.activity import RECENT_DAYS
+from stagewise.data.tables.activity import RECENT_DAYS, Activity
 from stagewise.data.tables.log import DAY
 from stagewise.errors import listing
 
@@ -30,6 +30,16 @@ def unmatched_ids(evidence: Evidence) -> Iterator[Fault]:
                 f"None of the events in the log {log.name!r} belongs to anyone in the people table. Check that "
                 f"{listing(evidence.recipe.people.key)} hold the same ids in both, or `join` a table that maps them."
             )
+        usual = log.trained.share_of_strangers if log.trained else 0
+        if (
+            log.is_main
+            and log.read.share_of_strangers > usual + 0.005
+            and _has_lost_its_people(log, evidence.groups[0])
+        ):
+            yield Fault(
+                f"The log {log.name!r} goes on, but of late few of its events belong to anyone in the people table. "
+                f"Check whether {listing(evidence.recipe.people.key)} changed or went blank."
+            )
 
 
 def missing_people(evidence: Evidence) -> Iterator[Fault]:
@@ -39,7 +49,9 @@ def missing_people(evidence: Evidence) -> Iterator[Fault]:
         for group in (each for each in evidence.groups if each.code is not None or evidence.recipe.dated):
             silent = 1 - log.is_active[group.who].mean()
             is_usual = silent <= max((each.never_active / each.people for each in usual.get(id(group), ())), default=0)
-            if not is_usual and (run := _silent_run(log, group)):
+            # A few new customers have the last ids, and may have done nothing yet.
+            least = max(3 * _SHORTEST_RUN, 0.03 * len(group.who)) if evidence.recipe.dated else _SHORTEST_RUN
+            if not is_usual and (run := _silent_run(log, group)) >= least:
                 yield group.fault(
                     f"the log {log.name!r} has no event of {run:,} people who follow one another, while those "
                     "beside them are active. It was probably cut off, or lacks a file. Export it again."
@@ -131,6 +143,18 @@ def subset(evidence: Evidence) -> Iterator[Fault]:
             whole = log.activity(group, whole=True).between(-np.inf, group.cutoff).people.sum()
             if len(log.visits(group).position) < _WHOLE_COHORT * whole:
                 yield group.fault(f"the people table lists only some of the people in the log {log.name!r}. {way_out}")
+
+
+def _has_lost_its_people(log: LogEvidence, everyone: Group) -> bool:
+    if np.isnan(everyone.cutoff) or not (log.evidence.recipe.dated or log.source.names_cohorts):
+        return False
+    until, own = everyone.cutoff + log.evidence.days_ahead, Activity.of(log.visits(everyone).day)
+    weeks = [(until - 7 * back - 6, until - 7 * back) for back in range(13)]
+    ours, whole = (
+        np.array([each.between(*week).people.sum() for week in weeks]) for each in (own, log.activity(everyone, True))
+    )
+    shares = ours / np.maximum(whole, 2 * ENOUGH)
+    return bool(whole[0] >= 2 * ENOUGH and shares.max() > 0.7 and shares[0] < 0.3 * shares.max())
 
 
 def _is_before_training(evidence: Evidence) -> bool:

@@ -23,19 +23,25 @@ class Spread:
 
     count: int
     filled: float  # the share that is not blank
+    zeros: float  # the share of the filled
     sizes: list[float]  # quantiles of the numbers other than zero, if there are enough
-    levels: list[str]  # of a category with few, those that many rows share
+    ends: list[float]  # between which nearly all of them lie
+    is_whole: bool
+    levels: dict[str, float]  # of a category with few, the share of each that many rows have
 
     @classmethod
     def of(cls, values: pl.Series) -> Self:
-        known, sizes, levels = values.drop_nulls(), list[float](), list[str]()
+        known, numbers, levels = values.drop_nulls(), np.zeros(0), {}
         if known.dtype.is_numeric():
             numbers = np.abs(known.cast(pl.Float64).to_numpy())
-            numbers = numbers[np.isfinite(numbers) & (numbers > 0)]
-            sizes = np.quantile(numbers, _QUANTILES).tolist() if len(numbers) >= ENOUGH else []
         elif known.dtype == pl.String and len(counts := known.alias("level").value_counts()) <= _FEW_LEVELS:
-            levels = sorted(map(folded, counts.filter(pl.col("count") >= ENOUGH)["level"]))
-        return cls(len(values), len(known) / max(len(values), 1), sizes, levels)
+            levels = {
+                folded(level): count / len(known) for level, count in counts.sort("level").rows() if count >= ENOUGH
+            }
+        sized = numbers[np.isfinite(numbers) & (numbers > 0)]
+        found = np.quantile(sized, [0.01, *_QUANTILES, 0.99]).tolist() if len(sized) >= ENOUGH else []
+        filled, zeros = len(known) / max(len(values), 1), np.count_nonzero(numbers == 0) / max(len(known), 1)
+        return cls(len(values), filled, zeros, found[1:-1], found[:1] + found[-1:], not (sized % 1).any(), levels)
 
 
 @stored("usage")
@@ -58,6 +64,7 @@ class Usage:
     sampled: int  # events, of which the rest is told
     kinds: dict[str, float]  # the share of each common type; for a grade sheet, of each column
     values: dict[str, Spread]
+    top_marks: dict[str, list[float]]  # of a gradebook: the lowest and the highest that its pieces of work reach
 
 
 @stored("log-profile")
@@ -67,6 +74,7 @@ class LogProfile:
     share_undated: float
     usage: list[Usage]  # everyone's first
     delays: dict[str, float]  # by kind of work: the most days past a deadline before it was in the log
+    least_handed_in: float | None  # of any cohort, the share that handed in its best-attended work
 
     def of_course(self, usage: Usage) -> list[Usage]:
         """The same cohort, or else the same course in other terms."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
-from stagewise.data.checks.profile import SMALLEST_COHORT, Spread
+from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT, Spread
 from stagewise.data.columns.codes import encode
 from stagewise.data.columns.spellings import folded
 from stagewise.data.cutoff.events import in_view
@@ -52,6 +52,7 @@ class EventSample:
     is_timed: Mask
     is_released: Mask
     values: list[pl.Series]
+    work: Ints | None  # a gradebook's items
 
     @classmethod
     def of(cls, entries: pl.DataFrame, stated: Log, cutoffs: Floats, days_seen: int | None) -> Self:
@@ -71,6 +72,7 @@ class EventSample:
             (entries[SECOND] > 0).to_numpy() if SECOND in entries.columns else np.zeros(len(entries), bool),
             (known <= cutoff).fill_null(False).to_numpy(),
             [entries[name] for name in log.values],
+            encode(entries[log.object]).codes if log.due and log.object else None,
         )
 
     def shares_of_kinds(self, rows: Ints) -> dict[str, float]:
@@ -84,6 +86,17 @@ class EventSample:
 
     def spreads(self, rows: Ints) -> dict[str, Spread]:
         return {values.name: Spread.of(values.gather(rows[self.is_released[rows]])) for values in self.values}
+
+    def top_marks(self, rows: Ints) -> dict[str, list[float]]:
+        if self.work is None:
+            return {}
+        rows, found = rows[self.is_released[rows]], {}
+        pieces = [rows[each] for each in split_by(self.work[rows].astype(np.intp) + 1).values() if len(each) >= ENOUGH]
+        for values in self.values:
+            marks = (values.gather(piece).drop_nulls().cast(pl.Float64).to_numpy() for piece in pieces)
+            if tops := [float(np.quantile(each, 0.95)) for each in marks if len(each) >= ENOUGH]:
+                found[values.name] = [min(tops), max(tops)]
+        return found
 
 
 def split_by(codes: Ints) -> dict[int | None, Ints]:

@@ -1,6 +1,7 @@
 """Checks that columns hold what they held in training."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from stagewise.data.checks.profile import ENOUGH, Spread, Usage
 from stagewise.errors import listing
 
 _OTHER_UNIT = 3.5  # marks out of 20 against 100 are a factor of five
+_OTHER_MARKS = 0.62  # marks have a ceiling, so a smaller factor tells
 _MAIN_KIND = 0.1  # of the events
 _SAME_UNIT = "Export it in the same unit, or train again."
 _SAME_WAY = "Export it as it was in training, or train again."
@@ -17,13 +19,21 @@ _SAME_WAY = "Export it as it was in training, or train again."
 
 def other_units(evidence: Evidence) -> Iterator[Fault]:
     for name, spread, usual in _attributes(evidence):
-        if scale := _scale(spread, [usual]):
+        if (scale := _scale(spread, [usual])) and _is_unheard_of(spread, usual):
             yield Fault(f"The column {name!r} is {scale} as in training. {_SAME_UNIT}")
     for log in evidence.logs:
         for group, usage, trained in log.compared():
             for name, spread in usage.values.items():
                 if scale := _scale(spread, [each.values[name] for each in trained.nearest(usage)]):
                     yield group.fault(f"{name!r} in the log {log.name!r} is {scale} as in training. {_SAME_UNIT}")
+            for name, (lowest, highest) in usage.top_marks.items():
+                known = [top for each in trained.usage for top in each.top_marks.get(name, ())]
+                if known and (lowest < _OTHER_MARKS * min(known) or _OTHER_MARKS * highest > max(known)):
+                    top = lowest if lowest < _OTHER_MARKS * min(known) else highest
+                    yield group.fault(
+                        f"{name!r} in the log {log.name!r} reaches about {top:g} for some work, and in training "
+                        f"{min(known):g} to {max(known):g}. {_SAME_UNIT}"
+                    )
 
 
 def lost_values(evidence: Evidence) -> Iterator[Fault]:
@@ -33,9 +43,9 @@ def lost_values(evidence: Evidence) -> Iterator[Fault]:
             yield Fault(
                 f"{spread.filled:.0%} have a value in {name!r}, and in training {usual.filled:.0%} had. {_SAME_WAY}"
             )
-        elif len(spread.levels) > 1 and len(usual.levels) > 1 and set(spread.levels).isdisjoint(usual.levels):
+        elif _is_reworded(spread.levels, usual.levels):
             yield Fault(
-                f"The column {name!r} has none of its values of training, such as {usual.levels[0]!r}. {_SAME_WAY}"
+                f"The column {name!r} has none of its values of training, such as {min(usual.levels)!r}. {_SAME_WAY}"
             )
     for log in evidence.logs:
         if log.read.share_undated > (log.trained.share_undated if log.trained else 0) + 0.1 and log.is_main:
@@ -58,8 +68,20 @@ def _attributes(evidence: Evidence) -> Iterator[tuple[str, Spread, Spread]]:
             yield name, spread, evidence.trained.attributes[name]
 
 
+def _is_unheard_of(spread: Spread, usual: Spread) -> bool:
+    """First-years have an eighth of the credits, but those are values that training had too."""
+    return not usual.ends[0] <= spread.sizes[1] <= usual.ends[1] or (usual.is_whole and not spread.is_whole)
+
+
+def _is_reworded(levels: Mapping[str, float], usual: Mapping[str, float]) -> bool:
+    """The same mix under other words. Names with digits, such as terms, are new as a matter of course."""
+    if not 1 < len(levels) == len(usual) or levels.keys() & usual.keys() or re.search(r"\d", "".join(levels)):
+        return False
+    return bool(np.abs(np.sort(list(levels.values())) - np.sort(list(usual.values()))).max() < 0.15)
+
+
 def _scale(spread: Spread, usual: Sequence[Spread]) -> str | None:
-    """A unit moves small and large values alike. A choice of people does not."""
+    """A unit moves small and large values alike."""
     if not spread.sizes or not (known := [each.sizes for each in usual if each.sizes]):
         return None
     steps = np.log(spread.sizes) - np.log(known)
@@ -75,6 +97,8 @@ def _lost_fields(usage: Usage, like: Sequence[Usage]) -> str | None:
         return "has no times of day"
     for name, spread in usage.values.items():
         least = min(each.values[name].filled for each in like)
+        if spread.count >= ENOUGH and spread.zeros > 0.95 and max(each.values[name].zeros for each in like) < 0.5:
+            return f"has nothing but 0 for {name!r}"
         if spread.count >= ENOUGH and spread.filled < 0.7 * least - 0.1:
             return f"has {name!r} in {spread.filled:.0%} of its rows, and in training it had it in {least:.0%}"
     return None

@@ -11,6 +11,7 @@ from stagewise.data.tables.clock import Clock
 from stagewise.data.tables.log import COUNT, DAY, POSITION, EventLog
 
 _PEOPLE, _FEWEST_PEOPLE = 1_000, 100
+_MOST_LEVELS = 10
 _CLOSE, _MUCH_CLOSER = 0.05, 0.3
 
 
@@ -33,7 +34,7 @@ def following_the_log(attributes: list[pl.Series], timeline: Timeline) -> set[st
     cohorts = timeline.roster.cohort_codes
     shuffled = np.random.default_rng(0).permutation(len(cohorts))
     rows = shuffled[np.argsort(-np.bincount(cohorts)[cohorts][shuffled], kind="stable")[:_PEOPLE]]
-    if not (ranks := {each.name: found for each in attributes if (found := _ranks(each[rows])) is not None}):
+    if not (columns := {each.name: found for each in attributes if _varies(found := each[rows])}):
         return set()
     cutoff = Clock(timeline.recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     following = set()
@@ -42,20 +43,18 @@ def following_the_log(attributes: list[pl.Series], timeline: Timeline) -> set[st
         before = events.filter(events[DAY].to_numpy() <= cutoff[events[POSITION].to_numpy()])
         if len(before) < len(events):
             then, now = (_summaries(each, log, rows) for each in (before, events))
-            for name, own in ranks.items():
+            for name, own in columns.items():
                 misfit_then, misfit_now = (_misfits(own, each) for each in (then, now))
                 if misfit_now.min() < min(_CLOSE, _MUCH_CLOSER * misfit_then.min()):
                     following.add(name)
     return following
 
 
-def _ranks(column: pl.Series) -> Floats | None:
-    """Of numbers, and of a flag such as "is active"."""
-    if not (column.dtype.is_numeric() or column.drop_nulls().n_unique() == 2) or column.count() < _FEWEST_PEOPLE:
-        return None
-    if (column != column.drop_nulls().mode()[0]).sum() < 10:
-        return None
-    return column.rank().cast(pl.Float64).to_numpy()
+def _varies(column: pl.Series) -> bool:
+    """Numbers, or a few named levels such as a tier."""
+    known = column.drop_nulls()
+    has_an_order = known.dtype.is_numeric() or (not known.dtype.is_temporal() and known.n_unique() <= _MOST_LEVELS)
+    return has_an_order and len(known) >= _FEWEST_PEOPLE and (known != known.mode()[0]).sum() >= 10
 
 
 def _summaries(events: pl.DataFrame, log: EventLog, rows: Ints) -> Floats:
@@ -72,14 +71,19 @@ def _summaries(events: pl.DataFrame, log: EventLog, rows: Ints) -> Floats:
     return people.drop(POSITION).select(pl.all().fill_null(-np.inf).rank()).to_numpy().T
 
 
-def _misfits(ranks: Floats, summaries: Floats) -> Floats:
+def _misfits(column: pl.Series, summaries: Floats) -> Floats:
     """One less the rank correlation with each summary, as a share of the most that the column's ties allow."""
-    own, theirs = ranks[known := ~np.isnan(ranks)], summaries[:, known]
-    own, theirs = own - own.mean(), theirs - theirs.mean(axis=1, keepdims=True)
-    found, ordered = theirs @ own, np.sort(theirs, axis=1)
-    best = np.where(found > 0, ordered @ np.sort(own), ordered @ np.sort(-own))
+    theirs, known = summaries[:, column.is_not_null().to_numpy()], column.drop_nulls()
+    theirs = theirs - theirs.mean(axis=1, keepdims=True)
+    if known.dtype.is_numeric():
+        own = np.broadcast_to(known.rank().to_numpy() - (len(known) + 1) / 2, theirs.shape)
+    else:  # each summary puts the levels in its own order
+        level = known.rank("dense").to_numpy().astype(np.intp) - 1
+        own = np.array([(np.bincount(level, each) / np.bincount(level))[level] for each in theirs])
+    found = (theirs * own).sum(axis=1)
+    best = (np.sort(theirs) * np.sort(own * np.where(found < 0, -1, 1)[:, None])).sum(axis=1)
     # Two columns of few values may be in order and still say little of each other.
-    is_telling = best > 0.3 * np.linalg.norm(own) * np.linalg.norm(theirs, axis=1)
+    is_telling = best > 0.3 * np.linalg.norm(own, axis=1) * np.linalg.norm(theirs, axis=1)
     return 1 - np.divide(np.abs(found), best, out=np.zeros(len(best)), where=is_telling)
 
 

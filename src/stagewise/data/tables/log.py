@@ -149,7 +149,8 @@ class EventLog:
     def _people(self) -> pl.Expr:
         own = [name for name in self.clock.recipe.people.key if name not in self.clock.recipe.cohort_columns]
         who = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(own or self.clock.recipe.people.key)))
-        return who.approx_n_unique().cast(pl.Int64).alias("people")
+        nameless = pl.col(self.clock.recipe.people.key[-1]).null_count()  # such an event too shows that a day was busy
+        return (who.approx_n_unique().cast(pl.Int64) + nameless).alias("people")
 
     def _by_cohort_and_day(self) -> pl.DataFrame:
         """A stranger's event counts for the cohort that it names. If the log names none, it counts for none."""
