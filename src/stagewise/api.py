@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 
 from stagewise.data.export import ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.report.content import ModelResult
 from stagewise.stacking.scorer import Scorer
 from stagewise.workflows import external
@@ -19,7 +20,6 @@ from stagewise.workflows import predict as predicting
 from stagewise.workflows import train as training
 from stagewise.workflows.outcome import Trained
 from stagewise.workflows.settings import as_overrides, read_preset, read_recipe
-from stagewise.workflows.sources import Data
 
 Source: TypeAlias = str | Path | pd.DataFrame
 Day: TypeAlias = int | str | datetime.date

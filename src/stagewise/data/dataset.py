@@ -66,6 +66,7 @@ class Dataset:
     keys: pl.DataFrame  # the key columns; `row` for a plain table
     attributes: pl.DataFrame  # the people table's columns that may be features
     labels: Ints | None = None  # 1 is at risk
+    weights: Floats | None = None  # how much each labelled row counts; all the same if absent
     persons: Ints | None = None  # equal for the rows of one person
     cohorts: Coded | None = None
     periods: Coded | None = None  # terms or snapshots; here the levels are in order of time
@@ -77,6 +78,7 @@ class Dataset:
     show: pl.DataFrame | None = None  # passed through to the adviser's list, and nowhere else
     last_day: pl.Series | None = None  # per row: its cutoff day, as the user writes days
     position: Ints | None = None  # per row: where it stands in the people table or the request
+    has_own_cutoffs: bool = False  # so that to compare a row with others would show it their later days
 
     def __len__(self) -> int:
         return self.keys.height

@@ -30,7 +30,8 @@ from stagewise.data.schema.roles import tell_what_is_left_out, with_roles
 from stagewise.data.selection import Scoring, Selection
 from stagewise.data.sources.base import Source
 from stagewise.data.sources.folder import Folder
-from stagewise.data.sources.frames import Frame, from_pandas
+from stagewise.data.sources.frames import from_pandas
+from stagewise.data.sources.opening import Data, source_of
 from stagewise.data.sources.request import Request, example_request, request_columns
 from stagewise.data.tables.assembling import Tables, describe
 from stagewise.data.tables.clock import Clock, day_of
@@ -91,12 +92,11 @@ class Export:
     def open(
         cls,
         recipe: Recipe,
-        data: Path | pd.DataFrame,
+        data: Data,
         schema: Schema | None = None,
         options: ExportOptions | None = None,
     ) -> Self:
-        """A folder of files, one file, or a plain table in memory."""
-        source = Frame(data, recipe) if isinstance(data, pd.DataFrame) else Folder.at(Path(data), recipe)
+        source = source_of(data, recipe, options.as_of if options else None, is_training=schema is None)
         return cls(recipe, source, schema, options)
 
     @classmethod

@@ -60,7 +60,7 @@ class FeatureDefinitions:
         attributes = self.attributes.transform(dataset.attributes)
         if not attributes.columns:  # a frame without columns has no height
             attributes = Matrix(np.zeros((rows, 0), dtype=np.float32), ())
-        return Measured(cohorts_of(dataset), attributes, logs, personal, self.has_cohorts)
+        return Measured(cohorts_of(dataset), attributes, logs, personal, self.has_cohorts, not dataset.has_own_cutoffs)
 
 
 @stored("featurizer")

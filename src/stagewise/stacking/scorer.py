@@ -2,11 +2,9 @@
 
 import functools
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
 from stagewise.arrays import Floats
@@ -14,6 +12,7 @@ from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.drift import Drift, Profile
 from stagewise.evaluation.overlap import TrainingRows
@@ -126,8 +125,8 @@ class Scorer:
         assert self.recipe.label
         return self.schema.settled(self.recipe.label)
 
-    def open(self, data: Path | pd.DataFrame, options: ExportOptions | None = None) -> Export:
-        """Files or a frame, read as training's were."""
+    def open(self, data: Data, options: ExportOptions | None = None) -> Export:
+        """Read as training's data was."""
         return Export.open(self.recipe, data, self.schema, options)
 
     @property

@@ -3,6 +3,7 @@
 import logging
 
 from stagewise.data.export import Export, ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.evaluation.metrics import Estimate
@@ -13,7 +14,6 @@ from stagewise.tracking import registry, versions
 from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.runs import top_run
-from stagewise.workflows.sources import Data
 
 logger = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from stagewise import storage
 from stagewise.arrays import Floats, Ints
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import auc_gain
 from stagewise.features.matrix import Matrix
@@ -30,7 +31,6 @@ from stagewise.tracking.runs import top_run
 from stagewise.tracking.store import Store
 from stagewise.workflows.blending import add_blends, predictor_from
 from stagewise.workflows.outcome import Trained, publish
-from stagewise.workflows.sources import Data
 from stagewise.workflows.stages import Stages
 
 _SUSPICIOUS_GAIN = 0.01

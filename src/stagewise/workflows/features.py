@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from stagewise.data.export import ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column
@@ -14,7 +15,7 @@ from stagewise.recipe import Recipe
 from stagewise.report.files import whole_file
 from stagewise.report.spreadsheets import write_csv
 from stagewise.workflows.settings import read_recipe
-from stagewise.workflows.sources import Data, check_not_an_input, only_cutoff, opened_export
+from stagewise.workflows.sources import check_not_an_input, only_cutoff, opened_export
 
 
 def feature_table(

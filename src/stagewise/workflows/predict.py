@@ -14,6 +14,7 @@ from stagewise.data.checks.catalog import NOT_NEWER
 from stagewise.data.checks.findings import Fault
 from stagewise.data.dataset import Dataset
 from stagewise.data.export import ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
@@ -21,7 +22,7 @@ from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
 from stagewise.tracking.opening import opened_store
-from stagewise.workflows.sources import Data, check_not_an_input
+from stagewise.workflows.sources import check_not_an_input
 
 logger = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Dataset
 from stagewise.data.export import ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.hashing import fingerprint
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking import registry, versions
@@ -12,7 +13,6 @@ from stagewise.tracking.aliases import Registration
 from stagewise.tracking.datasets import dataset_input, datasets_of
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.runs import top_run
-from stagewise.workflows.sources import Data
 
 
 def refresh(reference: str, data: Data, options: ExportOptions | None = None) -> Registration | None:

@@ -14,7 +14,7 @@ from stagewise.recipe import Recipe
 from stagewise.stacking.preset import Preset
 
 if TYPE_CHECKING:
-    from stagewise.workflows.sources import Data
+    from stagewise.data.sources.opening import Data
 
 _PRESET_KEYS = {"preset", *Preset.model_fields}
 _KEY_OF_OPTION = {

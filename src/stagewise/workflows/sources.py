@@ -4,16 +4,12 @@ import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
-
-import pandas as pd
 
 from stagewise.data.dataset import Cutoff
 from stagewise.data.export import Export, ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
-
-Data: TypeAlias = Path | pd.DataFrame
 
 
 @contextlib.contextmanager

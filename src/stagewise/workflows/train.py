@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export, ExportOptions
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextPeriod
@@ -32,7 +33,7 @@ from stagewise.version import __version__, library_versions
 from stagewise.workflows.blending import add_blends, predictor_from
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report
-from stagewise.workflows.sources import Data, opened_export
+from stagewise.workflows.sources import opened_export
 from stagewise.workflows.stages import Stages
 
 logger = logging.getLogger(__name__)

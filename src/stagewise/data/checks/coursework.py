@@ -32,10 +32,9 @@ def missing_work(evidence: Evidence) -> Iterator[Fault]:
         assert log.work is not None
         listed, least = set(log.work["cohort"]), log.trained.least_handed_in if log.trained else None
         for group in (each for each in evidence.groups if each.code is not None and each.code not in listed):
-            if len(log.visits(group).day) >= ENOUGH:
-                yield group.fault(
-                    f"work was handed in, but the table that is joined to the log {log.name!r} lists none. Add it."
-                )
+            usual = [each.visits for each in log.trained.usage if each.course == group.course] if log.trained else []
+            if max(len(log.visits(group).day), min(usual, default=0)) >= ENOUGH:
+                yield group.fault(f"the table that is joined to the log {log.name!r} lists no work. Add it.")
         if not (least and log.trained) or log.is_of_a_selection:
             continue
         for group, share in log.shares_handed_in():

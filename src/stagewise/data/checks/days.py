@@ -8,7 +8,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
-from stagewise.data.cutoff.present import STEADY_PACE, has_ended
+from stagewise.data.cutoff.present import STEADY_PACE, has_ended, last_deadlines
 from stagewise.data.tables.activity import RECENT_DAYS, UNLIKELY_SILENCE, Activity
 from stagewise.data.tables.clock import Clock
 
@@ -115,11 +115,17 @@ def sudden_drop(evidence: Evidence) -> Iterator[Fault]:
             found = _first_drop(people[is_open], starts[is_open], first, _WEEKS_COMPARED, 0.62)
         if found is None:
             found = _first_drop(events[is_busy] / people[is_busy], starts[is_busy], first, 2, 0.45, is_a_count=False)
-        if found:
+        if found and found[0] + 6 < _winds_down(evidence, group):
             yield group.fault(
                 f"the log {log.name!r} falls to {found[1]:.0%} of its usual level in the week from "
                 f"{clock.name(found[0])}. Check that it is whole from then on."
             )
+
+
+def _winds_down(evidence: Evidence, group: Group) -> float:
+    """The day after which a course has set no more work."""
+    among = np.isin(np.arange(len(evidence.day)), group.who)
+    return np.inf if evidence.recipe.dated else min(last_deadlines(evidence.timeline, among).values(), default=np.inf)
 
 
 def _first_drop(

@@ -67,14 +67,10 @@ def reached_in_request(timeline: Timeline, cutoffs: Sequence[int | datetime.date
 
 def has_ended(timeline: Timeline, among: Mask) -> Mask:
     """Whose cohort's log stops because its course is over: it has faded out, or has outlasted all its deadlines."""
-    roster, last_deadline = timeline.roster, dict[int, int]()
+    roster = timeline.roster
     if not among.any() or (roster.cohorts is None and timeline.recipe.dated):
         return np.zeros(len(roster), bool)
-    for log in timeline.logs.values():
-        if log.work_set is not None:
-            work = work_of_cohorts(log, log.work_set, Rows.on([np.where(among, 0, np.nan)]))
-            for code, due in work.drop_nulls(DUE).group_by("cohort").agg(pl.max(DUE)).rows():
-                last_deadline[code] = max(due, last_deadline.get(code, due))
+    last_deadline = last_deadlines(timeline, among)
 
     def is_over(code: int, activity: Activity) -> bool:
         first, last = activity.opening_day(), activity.days[-1]
@@ -84,3 +80,14 @@ def has_ended(timeline: Timeline, among: Mask) -> Mask:
 
     logs, codes = timeline.activity.whole.by_cohort, np.unique(roster.cohort_codes[among])
     return among & np.isin(roster.cohort_codes, [code for code in codes if code in logs and is_over(code, logs[code])])
+
+
+def last_deadlines(timeline: Timeline, among: Mask) -> dict[int, int]:
+    """By cohort, where a table lists the work."""
+    last = dict[int, int]()
+    for log in timeline.logs.values():
+        if log.work_set is not None:
+            work = work_of_cohorts(log, log.work_set, Rows.on([np.where(among, 0, np.nan)]))
+            for code, due in work.drop_nulls(DUE).group_by("cohort").agg(pl.max(DUE)).rows():
+                last[code] = max(due, last.get(code, due))
+    return last

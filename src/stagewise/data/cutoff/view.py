@@ -1,6 +1,6 @@
 """An export seen from given days: who counts at each, and the dataset that they make."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.codes import take
+from stagewise.data.columns.names import refuse_missing
 from stagewise.data.cutoff.elsewhere import SamePerson, elsewhere_at
 from stagewise.data.cutoff.events import events_at
 from stagewise.data.cutoff.rows import Rows
@@ -17,6 +18,7 @@ from stagewise.data.dataset import Dataset
 from stagewise.data.schema.model import PEOPLE
 from stagewise.data.tables.log import DAY, POSITION, Entries
 from stagewise.data.tables.roster import Roster, person_codes, whole_days
+from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
 
@@ -122,6 +124,7 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         keys=pl.DataFrame(keys),
         attributes=pl.DataFrame(those_present([*schema.features, *strangers])),
         labels=rows.labels,
+        weights=None if rows.labels is None else _weights(recipe.people.weight, columns),
         persons=person_codes(columns[person]) if person in columns else None,
         cohorts=roster.cohorts and take(roster.cohorts, position),
         periods=roster.periods and take(roster.periods, position),
@@ -129,3 +132,13 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         show=pl.DataFrame(show) if show else None,
         position=position,
     )
+
+
+def _weights(name: str | None, columns: Mapping[str, pl.Series]) -> Floats | None:
+    if name is None:
+        return None
+    refuse_missing(columns, [name], "the people table")
+    weights = columns[name].cast(pl.Float64).to_numpy()
+    if wrong := np.count_nonzero(~(np.isfinite(weights) & (weights >= 0))):
+        raise StagewiseError(f"The weight {name!r} is blank or negative in {wrong:,} rows. Give a number of 0 or more.")
+    return weights

@@ -11,8 +11,9 @@ from stagewise.notation import Format
 from stagewise.recipe import ColumnType, Label, Unit
 
 Role = Literal[
-    "feature", "id", "unused", "shown", "label", "key", "person", "cohort", "term", "time", "event", "item", "value"
-]
+    "feature", "id", "unused", "shown", "label", "key", "person", "cohort", "term", "time", "event", "item", "value",
+    "weight",
+]  # fmt: skip
 PEOPLE = "people"
 
 

@@ -5,6 +5,7 @@ from stagewise.data.schema.model import PEOPLE, Role
 from stagewise.data.sources.request import AS_OF
 from stagewise.notation import Format
 from stagewise.recipe import Join, Log, Recipe, StatedColumn, Table
+from stagewise.recipe.sql import names_in
 
 
 class Statements:
@@ -15,6 +16,10 @@ class Statements:
         self.roles = _people_roles(recipe) if part == PEOPLE else _log_roles(recipe, table)
         self.links = {name for each in table.tables if isinstance(each, Join) for name in each.by}
         self.factors = {name for each in table.tables for factors in each.multiply.values() for name in factors}
+        operands = [name for each in table.tables for name in each.operands]
+        operands += table.feature_operands if isinstance(table, Log) else []
+        operands += names_in(recipe.label.where) if recipe.label and part == f"logs.{recipe.label.log}" else []
+        self.operands = set(operands)
         self.label = recipe.label
         self.has_attributes = part == PEOPLE
         self._stated = {name_key(name): column for name, column in recipe.columns.items()}
@@ -41,6 +46,7 @@ def _people_roles(recipe: Recipe) -> dict[str, Role]:
         "unused": recipe.drop,
         "shown": recipe.show,
         "key": [name for name in people.key if name not in people.cohort],
+        "weight": [people.weight],
         "term": [people.term],
         "person": [people.person_column],
         "time": [*people.times, *([AS_OF] if recipe.cutoff else [])],

@@ -29,7 +29,13 @@ _HABITUAL = 5  # a word in this many rows is how the export says "none", and no 
 _PADDED = r"^(?:0[0-9]+|[0-9]{1,2}[-.][0-9]{1,2}[-.][0-9])$"  # ids and versions, not numbers or dates
 _LONG = r"^[0-9]{16,}(\.0+)?$"  # more digits than a spreadsheet or a float keeps
 _CODE = r"^(?:\p{L}+[-./]?\d[\w.]*|\d+\p{L}\w*)$"
-_TYPE_OF_ROLE: dict[Role | None, ColumnType] = {"time": "time", "value": "number", "event": "category", "item": "id"}
+_TYPE_OF_ROLE: dict[Role | None, ColumnType] = {
+    "time": "time",
+    "value": "number",
+    "weight": "number",
+    "event": "category",
+    "item": "id",
+}
 _NAMING: set[Role | None] = {"key", "person", "cohort", "term", "id"}
 
 
@@ -57,7 +63,7 @@ def guess_column(values: pl.Series, statements: Statements) -> ColumnSchema:
             return _as_label(values, column, statements.label)
         given = "number"
     is_unread = role == "unused" or stated.role == "unused" or (role is None and not statements.has_attributes)
-    if given is None and is_unread:
+    if given is None and is_unread and name not in statements.operands:
         return column.with_(why="not read")
     if given and given != "number":
         return column.with_(type=given, why="as the recipe says")

@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -16,9 +16,11 @@ from stagewise.data.sources.base import Source
 from stagewise.data.sources.frames import column_of, from_pandas
 from stagewise.errors import StagewiseError, did_you_mean, listing
 from stagewise.recipe import Log, Recipe, Table
+from stagewise.recipe.sql import names_in
 
 MAX_EVENTS = 1_000_000
 POSITION = "__position"  # of an event's row in the people table
+IS_FILTERED = "__is_filtered"  # the event lacks what `where` reads, so its sender has seen to that
 AS_OF = "as_of"  # an optional column: the last day that a row's events cover
 
 _EXAMPLE_START = datetime.date(2024, 1, 1)
@@ -82,25 +84,42 @@ def _events(name: str, log: Log, cells: Sequence[Any]) -> pl.DataFrame:
             f"A request may hold {MAX_EVENTS:,} events in {name!r}, and this one has {total:,}. "
             "Send fewer people at a time, or score files with `stagewise predict`."
         )
-    events = [event for each in lists for event in each]
+    events, needed = [event for each in lists for event in each], [*log.columns, *log.feature_operands]
     if not all(isinstance(event, dict) for event in events):
-        raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(log.columns)}.")
-    by_key = {name_key(column): column for column in log.columns}
+        raise StagewiseError(f"Each event in {name!r} must be an object with the fields {', '.join(needed)}.")
+    by_key = {name_key(column): column for column in [*log.operands, *needed]}
     own_name = {sent: by_key.get(name_key(str(sent)), sent) for sent in set().union(*events)}
     if any(sent != own for sent, own in own_name.items()):  # as in a file, letter case and spaces do not matter
         events = [{own_name[sent]: value for sent, value in event.items()} | event for event in events]
-    _refuse_misnamed(name, log, [{own_name.get(sent, sent) for sent in shape} for shape in set(map(tuple, events))])
+    fields, tested = (_fields_behind(each, log, set(own_name.values())) for each in (needed, names_in(*log.conditions)))
+    shapes = [{own_name.get(sent, sent) for sent in shape} for shape in set(map(tuple, events))]
+    _refuse_misnamed(
+        name, fields, [log.time, log.count, *log.event[:1]], [each - ({*tested} - {*fields}) for each in shapes]
+    )
     position = np.repeat(np.arange(len(lists), dtype=np.uint32), [len(each) for each in lists])
-    columns = [column_of(column, [event.get(column) for event in events]) for column in log.columns]
-    return pl.DataFrame([*columns, pl.Series(POSITION, position)])
+    columns = [pl.Series(POSITION, position)]
+    if tested and any(shape.issuperset(tested) for shape in shapes):
+        columns.append(pl.Series(IS_FILTERED, [not event.keys() >= set(tested) for event in events]))
+        fields = list(dict.fromkeys([*fields, *tested]))
+    return pl.DataFrame([*(column_of(field, [event.get(field) for event in events]) for field in fields), *columns])
 
 
-def _refuse_misnamed(name: str, log: Log, shapes: list[set[Any]]) -> None:
+def _fields_behind(columns: Sequence[str], table: Table, sent: Collection[str]) -> list[str]:
+    """A derived column that was not sent is made here, of its operands."""
+    fields = dict.fromkeys(columns)
+    for name, sql in reversed(table.formulas.items()):
+        if name in fields and (name not in sent or name in names_in(sql)) and sent:
+            del fields[name]
+            fields |= dict.fromkeys(names_in(sql))
+    return list(fields)
+
+
+def _refuse_misnamed(name: str, fields: list[str], vital: list[str | None], shapes: list[set[Any]]) -> None:
     """An event may leave out a blank field. But not while it has one that no event has beside that field."""
-    for column in log.columns if shapes else ():
+    for column in fields if shapes else ():
         lacking, having = ([shape for shape in shapes if (column in shape) is wanted] for wanted in (False, True))
-        strangers = sorted(map(str, set().union(*lacking) - set().union(log.columns, *having)))
-        if strangers or (not having and column in (log.time, log.count, *log.event[:1])):
+        strangers = sorted(map(str, set().union(*lacking) - set().union(fields, *having)))
+        if strangers or (not having and column in vital):
             hint = did_you_mean(column, strangers) or f" They have {listing(strangers)}." * bool(strangers)
             raise StagewiseError(f"Events in {name!r} have no field {column!r}.{hint} For a blank, send null.")
 

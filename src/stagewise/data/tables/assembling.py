@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.ids import comparable, refuse_near_misses
-from stagewise.data.columns.names import require, respell, under_usual_names
-from stagewise.data.columns.spellings import folded
+from stagewise.data.columns.names import name_key, require, respell, under_usual_names
 from stagewise.data.files.cells import Cells, FileOptions
 from stagewise.data.files.finding import stem
 from stagewise.data.schema.converter import Converter
@@ -19,10 +17,13 @@ from stagewise.data.schema.model import PEOPLE, ColumnSchema, FileSchema, Schema
 from stagewise.data.schema.stated import Statements
 from stagewise.data.schema.types import guess_column
 from stagewise.data.sources.base import Source
+from stagewise.data.sources.request import IS_FILTERED
+from stagewise.data.tables.expressions import filtered, with_condition, with_formula
 from stagewise.data.tables.overlap import FILE
 from stagewise.decoding import UNICODE
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Join, Log, Recipe, Table
+from stagewise.recipe.sql import names_in
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Tables:
         """A part of the recipe, or a table that is joined to it. Only a request's is in memory."""
         table = table or self.recipe.parts[part]
         frame = self.read(part, table)
-        return frame if self.source.is_request else self.complete(frame.lazy(), part, table)
+        return self._as_sent(frame, part, table) if self.source.is_request else self.complete(frame.lazy(), part, table)
 
     def read(self, part: str, table: Table, at_once: bool = False) -> pl.DataFrame | pl.LazyFrame:
         """The table's own files, before any join. Read `at_once`, even a large one is typed from all its rows."""
@@ -53,7 +54,7 @@ class Tables:
             saved = FileSchema(
                 encoding=layout.encoding, separator=layout.separator, sheet=layout.sheet, rows_above=layout.rows_above
             )
-            self._files.setdefault(table.file or PEOPLE, saved)
+            self._files.setdefault(table.origin or PEOPLE, saved)
         if self.source.is_request:
             return self._typed(files, part, table)[0]
         made = [*table.extract, *filter(None, [table.file_name_as, table.split])]
@@ -72,19 +73,17 @@ class Tables:
         return pl.concat([each.lazy().cast({pl.Categorical: pl.String}) for each in frames], how="diagonal_relaxed")
 
     def complete(self, frame: pl.LazyFrame, part: str, table: Table, check_joins: bool = False) -> pl.LazyFrame:
-        """The frame with the table's joins, products and filters. Checking reads it, so suits a small one."""
+        """The frame with the table's joins, formulas and conditions. Checking reads it, so suits a small one."""
         frame = self._with_categories(frame, part)
         for join in table.join:
             frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins)
-        for name, factors in table.multiply.items():
-            require(frame, factors, describe(table))
-            product = pl.reduce(pl.Series.__mul__, [pl.col(each).cast(pl.Float64) for each in factors])
-            frame = frame.with_columns(product.alias(name))
-        for column, values in table.only.items():
-            dtype = require(frame, [column], describe(table))[column]
-            is_kept = partial(_is_one_of, names=set(map(folded, values)))
-            frame = frame.filter(as_text(pl.col(column), dtype).map_batches(is_kept, pl.Boolean, is_elementwise=True))
-        return frame
+        columns, source = self.columns[part], describe(table)
+        for name, sql in table.formulas.items():
+            if not self._is_an_unknown_outcome(name, sql, frame):
+                frame = with_formula(frame, name, sql, columns, source)
+        for sql in table.conditions:
+            frame = filtered(frame, sql, columns, source)
+        return self._with_categories(frame, part) if table.formulas else frame
 
     def guess(self, part: str, files: list[pl.DataFrame]) -> None:
         """Adds the columns that the schema lacks. Beside a stored schema, only those that the recipe has a use for."""
@@ -99,14 +98,32 @@ class Tables:
             if (
                 not is_needless
                 or name in statements.roles
-                or name in {*statements.factors, *statements.links, *self.recipe.audit}
+                or name in {*statements.operands, *statements.links, *self.recipe.audit}
             ):
                 parts = [each[[name]] for each in files if name in each.columns] if len(files) > 1 else []
                 values = pl.concat(parts, how="vertical_relaxed").to_series() if parts else files[0][name]
                 known[name] = guess_column(values, statements)
 
+    def _as_sent(self, frame: pl.DataFrame | pl.LazyFrame, part: str, table: Table) -> pl.DataFrame | pl.LazyFrame:
+        """A request may hold a derived column, or what it is made of. Its events are filtered, and its rows never."""
+        columns, source = self.columns[part], "the request"
+        for name, sql in table.formulas.items():
+            sent = set(frame.collect_schema())
+            if name not in sent - set(names_in(sql)) and _has_operands(frame, sql):
+                frame = with_formula(frame.lazy(), name, sql, columns, source).collect()
+        if IS_FILTERED in frame.collect_schema():
+            for sql in table.conditions:
+                frame = with_condition(frame.lazy(), _KEPT, sql, columns, source).filter(
+                    pl.col(_KEPT) | pl.col(IS_FILTERED)
+                )
+        return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+
+    def _is_an_unknown_outcome(self, name: str, sql: str, frame: pl.LazyFrame) -> bool:
+        is_label = self._stored is not None and self.recipe.label is not None and name == self.recipe.label.column
+        return is_label and not _has_operands(frame, sql)
+
     def _options(self, table: Table) -> FileOptions:
-        trained = self._stored.files.get(table.file or PEOPLE) if self._stored else None
+        trained = self._stored.files.get(table.origin or PEOPLE) if self._stored else None
         code_page = trained.encoding if trained and trained.encoding not in UNICODE else None
         # With no key, only its place tells whose score is whose.
         by_place = table is self.recipe.people and not self.recipe.people.key and self._stored is not None
@@ -155,6 +172,11 @@ class Tables:
 
 
 _AS_TEXT = ColumnSchema(type="text")
+_KEPT = "__kept"
+
+
+def _has_operands(frame: pl.DataFrame | pl.LazyFrame, sql: str) -> bool:
+    return set(map(name_key, names_in(sql))) <= set(map(name_key, frame.collect_schema()))
 
 
 def _with_made_columns(frame: pl.DataFrame | pl.LazyFrame, table: Table, source: str) -> pl.DataFrame | pl.LazyFrame:
@@ -170,7 +192,7 @@ def _with_made_columns(frame: pl.DataFrame | pl.LazyFrame, table: Table, source:
 
 
 def describe(table: Table) -> str:
-    return table.file or "the table"
+    return table.file or ("the query" if table.query else "the table")
 
 
 def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool) -> pl.LazyFrame:
@@ -181,15 +203,17 @@ def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool
     lookup = respell(lookup, own)
     by = join.by or [name for name in lookup.collect_schema() if name in own and name not in join.columns]
     if not by:
-        raise StagewiseError(f"{join.file} has no column in common with the table it joins. Use `rename` to give one.")
-    require(frame, by, f"the table that {join.file} joins")
-    theirs = require(lookup, [*by, *join.columns], join.file)
+        raise StagewiseError(
+            f"{describe(join)} has no column in common with the table it joins. Use `rename` to give one."
+        )
+    require(frame, by, f"the table that {describe(join)} joins")
+    theirs = require(lookup, [*by, *join.columns], describe(join))
     added = [name for name in join.columns or theirs if name not in own]
     left, right = comparable(by, own, theirs)
     rows = lookup.select(*right, *added).drop_nulls(by).unique(maintain_order=True).collect()
     if repeats := rows.height - rows.select(by).n_unique():
         raise StagewiseError(
-            f"Joining {join.file} by {listing(by)} would multiply rows: {repeats:,} of its rows repeat another's "
+            f"Joining {describe(join)} by {listing(by)} would multiply rows: {repeats:,} of its rows repeat another's "
             f"{listing(by)} with different values. Name all the columns that identify a row under `by`, "
             "or describe a table of events under `logs`."
         )
@@ -197,14 +221,10 @@ def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool
     if check or any(own[name].is_numeric() != theirs[name].is_numeric() for name in by):
         keys = (frame.select(left) if check else frame.select(by).unique().select(left)).collect(engine="streaming")
         unmatched = keys.join(rows, on=by, how="anti")
-        refuse_near_misses(unmatched, rows, join.file, "the table that it joins")
+        refuse_near_misses(unmatched, rows, describe(join), "the table that it joins")
         if check and keys.height:
-            _count_unmatched(unmatched.height, keys, join.file)
+            _count_unmatched(unmatched.height, keys, describe(join))
     return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
-
-
-def _is_one_of(text: pl.Series, names: Collection[str]) -> pl.Series:
-    return text.is_in([each for each in text.drop_nulls().unique() if folded(each) in names])
 
 
 def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:

@@ -25,12 +25,12 @@ def outcomes(tables: Tables, label: Label, people: pl.DataFrame) -> pl.Series:
     """The label's column, for each row of the people table."""
     recipe = tables.recipe
     column, key = str(label.column), recipe.people.key
-    if label.file is None:
+    if label.origin is None:
         require(people, [column], describe(recipe.people))
         return people[column]
     if not key:
         raise StagewiseError("`label.file` is matched to the people by `people.key`, so name the key's columns there.")
-    join = Join(file=label.file, by=key, columns=[column])
+    join = Join(file=label.file, query=label.query, by=key, columns=[column])
     return join_onto(people.lazy().select(key), tables.load("label").lazy(), join, check=True).collect()[column]
 
 

@@ -40,7 +40,7 @@ def open_tables(tables: Tables) -> tuple[Roster, dict[str, EventLog]]:
         people = _people_in(next(iter(frames.values())), recipe)
     else:
         people = _in_memory(tables.read(PEOPLE, recipe.people, at_once=True))
-    if recipe.people.join or recipe.people.multiply or recipe.people.only:
+    if recipe.people.join or recipe.people.formulas or recipe.people.conditions:
         people = tables.complete(people.lazy(), PEOPLE, recipe.people, check_joins=True).collect()
     first_day, people = people.get_column(_FIRST, default=None), people.drop(_FIRST, strict=False)
     tables.guess(PEOPLE, [people])  # the columns that no file of its own held
@@ -62,7 +62,7 @@ def _log_frame(tables: Tables, name: str, log: Log) -> pl.LazyFrame:
     key, frame = tables.recipe.people.key, tables.load(f"logs.{name}").lazy()
     if log.marks:
         return _one_row_per_mark(frame, log, key)
-    require(frame, [*key, *log.columns], f"{log.file} or the tables joined to it" if log.join else describe(log))
+    require(frame, [*key, *log.columns], f"{describe(log)} or the tables joined to it" if log.join else describe(log))
     if FILE not in frame.collect_schema():
         return frame
     day = Clock(tables.recipe).time(frame, str(log.time)).written

@@ -28,6 +28,7 @@ class Measured:
     logs: list[LogSummary]
     personal: list[Feature]
     has_cohorts: bool
+    has_peers: bool  # whether rows share their cutoffs, and so may be compared
 
 
 @stored("reference")

@@ -1,0 +1,108 @@
+"""A recipe's SQL expressions at work on a table. A value means the same whichever source it came from."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import partial
+
+import polars as pl
+
+from stagewise.data.columns.casting import as_text, text_of
+from stagewise.data.columns.names import name_key, refuse_missing
+from stagewise.data.columns.spellings import folded
+from stagewise.data.schema.model import ColumnSchema
+from stagewise.errors import StagewiseError
+from stagewise.recipe.sql import Token, tokens_of
+
+_KEPT = "__kept"
+_YES = ("true", "yes", "1", "t", "y")
+_LETTERS = {"(": "(", ")": ")", ",": ",", "=": "=", "==": "=", "<>": "!", "!=": "!", "not": "n", "in": "i"}
+_LETTERS |= {"and": "&", "or": "&", "when": "w", "then": "t", "between": "b"}
+# In a sentence of one letter for each token: a column that is compared with values, or is a condition by itself.
+_COMPARISON = re.compile(r"(?<=[&wn(,])c(?:[=!]v|n?i\(v(?:,v)*\))(?=[&t),])")
+_FLAG = re.compile(r"(?<=[&wn])c(?=[&t)])")
+
+
+def with_formula(
+    frame: pl.LazyFrame, name: str, sql: str, columns: Mapping[str, ColumnSchema], source: str
+) -> pl.LazyFrame:
+    """The frame with one more column.
+
+    >>> orders = pl.LazyFrame({"Kind": ["Refund ", "sale"], "sum": [3, 5]})
+    >>> with_formula(orders, "x", "if(kind = 'refund', sum / 2, 0)", {}, "orders").collect()["x"].to_list()
+    [1.5, 0.0]
+    """
+    return _evaluated(frame, name, sql, columns, source, is_condition=False)
+
+
+def with_condition(
+    frame: pl.LazyFrame, name: str, sql: str, columns: Mapping[str, ColumnSchema], source: str
+) -> pl.LazyFrame:
+    frame = _evaluated(frame, name, sql, columns, source, is_condition=True)
+    if frame.collect_schema()[name] != pl.Boolean:
+        raise StagewiseError(f"The condition {sql!r} on {source} is not true or false. Compare it with something.")
+    return frame
+
+
+def filtered(frame: pl.LazyFrame, sql: str, columns: Mapping[str, ColumnSchema], source: str) -> pl.LazyFrame:
+    return with_condition(frame, _KEPT, sql, columns, source).filter(_KEPT).drop(_KEPT)
+
+
+def _evaluated(
+    frame: pl.LazyFrame, name: str, sql: str, columns: Mapping[str, ColumnSchema], source: str, is_condition: bool
+) -> pl.LazyFrame:
+    dtypes = frame.collect_schema()
+    spelling = {name_key(each): each for each in dtypes} | {each: each for each in dtypes}
+    tokens = [
+        each._replace(text=spelling.get(each.text) or spelling.get(name_key(each.text), each.text))
+        if each.kind == "column"
+        else each
+        for each in tokens_of(sql)
+    ]
+    refuse_missing(dtypes, [each.text for each in tokens if each.kind == "column"], source)
+    operands, words = {}, [each.text for each in tokens]
+    tests = _tests_of_names(tokens, is_condition)
+    for place, column in ((place, each.text) for place, each in enumerate(tokens) if each.kind == "column"):
+        operand, dtype = _operand(column, dtypes[column], columns.get(column))
+        end, values, is_negated = tests.get(place, (place, [], False))
+        if values and (dtype == pl.String or (dtype.is_numeric() and not values[0][0].isdigit())):
+            names = (each[1:-1].replace("''", "'") if each.startswith("'") else each for each in values)
+            is_one_of = partial(_is_one_of, names={folded(text_of(each) or each) for each in names})
+            text = as_text(pl.col(column), dtypes[column])
+            operand = text.map_batches(is_one_of, pl.Boolean, is_elementwise=True) != is_negated
+            words[place:end] = [""] * (end - place)
+        operands[f"__operand_{place}"], words[place] = operand, f"__operand_{place}"
+    try:
+        query = f"select *, {' '.join(words)} as __result from self"
+        result = frame.with_columns(**operands).sql(query).drop(*operands)
+        result.clear().collect()  # an error now, and not in the middle of some later query
+    except pl.exceptions.PolarsError as error:
+        cause = re.sub(r"__operand_(\d+)", lambda found: tokens[int(found[1])].text, str(error).partition("\n")[0])
+        raise StagewiseError(f"The expression {sql!r} does not fit {source}: {cause}.") from None
+    return result.with_columns(pl.col("__result").alias(name)).drop("__result")
+
+
+def _operand(name: str, dtype: pl.DataType, column: ColumnSchema | None) -> tuple[pl.Expr, pl.DataType]:
+    """Whole numbers would divide differently from the same numbers in a request, and codes may come as numbers."""
+    if dtype.is_temporal():
+        return pl.col(name).cast(pl.Datetime("us")), pl.Datetime()
+    if column.type in ("number", "time") if column else dtype.is_numeric():
+        return pl.col(name).cast(pl.Float64, strict=False), pl.Float64()
+    return as_text(pl.col(name), dtype), pl.String()
+
+
+def _tests_of_names(tokens: list[Token], is_condition: bool) -> dict[int, tuple[int, list[str], bool]]:
+    """By a column's place: where its test ends, the values that it looks for, and whether it is negated.
+
+    These compare as names do everywhere else, so that 'refund' finds "Refund", and 7 finds "7".
+    """
+    letters = "".join(kind[0] if kind in ("column", "value") else _LETTERS.get(word, ".") for kind, word in tokens)
+    sentence = ("&" if is_condition else "(") + re.sub(r"(b[^&]*)&", r"\1.", letters) + "&"
+    found = {each.start() - 1: (each.start(), list(_YES), False) for each in _FLAG.finditer(sentence)}
+    for each in _COMPARISON.finditer(sentence):
+        values = [token.text for token in tokens[each.start() - 1 : each.end() - 1] if token.kind == "value"]
+        found[each.start() - 1] = each.end() - 1, values, each[0][1] in "!n"
+    return found
+
+
+def _is_one_of(text: pl.Series, names: Collection[str]) -> pl.Series:
+    return text.is_in([each for each in text.drop_nulls().unique() if folded(each) in names])
