@@ -203,7 +203,7 @@ def test_the_kdd_cups_outcomes_are_found_without_a_header(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "format"), [("a.sav", "SPSS"), ("a.dta", "Stata"), ("a.arff", "ARFF"), ("more/a.json", "JSON")]
+    ("file", "format"), [("a.sav", "SPSS"), ("a.dta", "Stata"), ("a.arff", "ARFF"), ("more/a.xml", "XML")]
 )
 def test_a_format_that_is_not_read_is_named(tmp_path, file, format):
     (path := tmp_path / file).parent.mkdir(exist_ok=True)

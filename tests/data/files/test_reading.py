@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from stagewise.data.files import cells, delimited, reading
+from stagewise.data.files import blocks, cells, delimited, reading
 from stagewise.data.files.finding import find_file
 from stagewise.data.sources.frames import from_pandas
 from stagewise.data.tables.single import read_table, scan_table
@@ -63,6 +63,7 @@ def saved(tmp_path):
 @pytest.fixture
 def large(saved, monkeypatch):
     """Saves a file that is longer than the part from which its types are inferred."""
+    monkeypatch.setattr(blocks, "WHOLE_BYTES", 2000)
     monkeypatch.setattr(delimited, "WHOLE_BYTES", 2000)
     monkeypatch.setattr(delimited, "SAMPLE_BYTES", 1000)
     monkeypatch.setattr(cells, "SAMPLE_ROWS", 200)
@@ -181,8 +182,7 @@ def test_no_rows_and_one_blank_row(saved):
         ("t.csv", 'a,b\n1,"secret\n' + "1,2\n" * 99, "Line 2 .*quote"),
         ("t.csv", "name,age\n" + "".join(f"secret{n}, Jo,19\n" for n in range(9)), "Line 2 "),
         ("t.txt", "a  b  c\n" + "1  2  3\n" * 20 + "1     3\n", "Line 22 "),
-        ("t.json", "secret", "is JSON, a format that is not read"),
-        ("t.csv", '[{"name": "secret", "age": 1}]', "is JSON"),
+        ("t.json", "secret", "Line 1 of t.json is not JSON"),
         ("t.txt", "@relation secret\n", "is ARFF"),
         ("t.sav", "secret", "SPSS"),
         ("t.dta", "secret", "Stata"),
@@ -236,7 +236,7 @@ def test_a_late_quote_in_a_large_file_swallows_no_row(large):
 
 
 def test_a_file_that_expands_without_bound_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(delimited, "ANY_EXPANSION_UP_TO", 10_000)
+    monkeypatch.setattr(blocks, "ANY_EXPANSION_UP_TO", 10_000)
     with pytest.raises(StagewiseError, match="expands to more than 100 times"):
         read_table(saved(gzip.compress(b"a,b\n" + b"1,2\n" * 100_000), "t.csv.gz"))
 

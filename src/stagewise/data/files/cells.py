@@ -23,6 +23,9 @@ class FileOptions:
     code_page: str | None = None  # that training met
     sheet: str | None = None
     keeps_blank_rows: bool = False
+    named: frozenset[str] = frozenset()  # the columns that the recipe speaks of...
+    needs_all: bool = True  # ...and whether it has a use for the others
+    first_rows: int | None = None  # if no more are needed
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,9 @@
 """Delimited text as cells. A large, plain file is read in batches, when it is needed."""
 
 import csv
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,20 +14,19 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from stagewise.data.files import layout as layouts
+from stagewise.data.files.blocks import WHOLE_BYTES, blocks_of, opened
 from stagewise.data.files.cells import Cells, FileOptions, is_blank, without_filler
 from stagewise.data.files.layout import FileLayout
 from stagewise.decoding import decode
 from stagewise.errors import StagewiseError
 
-WHOLE_BYTES = 32 << 20  # a file up to this size is read at once
 SAMPLE_BYTES = 2 << 20
 MAX_WHOLE_BYTES = 1 << 30  # of one that cannot be read in batches
-MAX_EXPANSION, ANY_EXPANSION_UP_TO = 100, 256 << 20  # logs shrink to about a twentieth
 _BATCH_ROWS = 250_000
 
 
 def read_text(path: Path, options: FileOptions) -> Cells:
-    blocks = _blocks(path)
+    blocks = blocks_of(path, _rest_of_row)
     first = next(blocks, b"")
     if len(first) < WHOLE_BYTES:
         return _at_once(first, options, path.name)
@@ -99,7 +96,7 @@ def _in_batches(path: Path, layout: FileLayout, keeps_blank_rows: bool) -> pl.La
         query = cells.select(pl.nth(names.index(name)) for name in needed)
         # Rows are filtered and counted here: in the query, a filter takes time in the square of the columns.
         left = sys.maxsize if rows is None else rows
-        with _explained(path.name, layout, lambda: io.TextIOWrapper(_opened(path), "utf-8", "replace", "")):
+        with _explained(path.name, layout, lambda: io.TextIOWrapper(opened(path), "utf-8", "replace", "")):
             for batch in query.collect_batches(chunk_size=min(left, _BATCH_ROWS) or 1):
                 if not keeps_blank_rows and batch.to_series().has_nulls():  # otherwise no row is blank
                     batch = batch.filter(~is_blank())
@@ -125,27 +122,8 @@ def _scan(content: Path | bytes, layout: FileLayout) -> pl.LazyFrame:
     return cells.select(pl.nth(position).alias(name) for position, name in layout.names.items())
 
 
-def _opened(path: Path) -> IO[bytes]:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    """The content in parts that end where a row does."""
-    try:
-        limit = max(MAX_EXPANSION * path.stat().st_size, ANY_EXPANSION_UP_TO)
-        with _opened(path) as stream:
-            while block := stream.read(WHOLE_BYTES):
-                if stream.tell() > limit:
-                    raise StagewiseError(
-                        f"{path.name} expands to more than {MAX_EXPANSION} times its size. If that is right, unpack it."
-                    )
-                yield block + _rest_of_row(stream, is_in_quotes=b'"' in block and block.count(b'"') % 2 == 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise StagewiseError(f"Cannot read {path}: {error}") from error
-
-
-def _rest_of_row(stream: IO[bytes], is_in_quotes: bool) -> bytes:
-    rest = b""
+def _rest_of_row(block: bytes, stream: IO[bytes]) -> bytes:
+    rest, is_in_quotes = b"", b'"' in block and block.count(b'"') % 2 == 1
     while len(rest) < SAMPLE_BYTES and (line := stream.readline(SAMPLE_BYTES)):
         rest += line
         if not (is_in_quotes := is_in_quotes ^ (line.count(b'"') % 2 == 1)):
@@ -155,7 +133,7 @@ def _rest_of_row(stream: IO[bytes], is_in_quotes: bool) -> bytes:
 
 def _whole(path: Path) -> bytes:
     content = bytearray()
-    for block in _blocks(path):
+    for block in blocks_of(path, _rest_of_row):
         content += block
         if len(content) > MAX_WHOLE_BYTES:
             raise StagewiseError(

@@ -4,6 +4,7 @@ import codecs
 import glob
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from stagewise.data.columns.spellings import folded
@@ -12,8 +13,8 @@ from stagewise.errors import StagewiseError, did_you_mean
 PARQUET = (".parquet", ".pq")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _EXTENSIONS = (*PARQUET, ".csv", ".csv.gz", ".tsv", ".tsv.gz", *SHEETS, ".txt", ".txt.gz")
+JSON_ENDING = re.compile(r"(?i)\.(?P<kind>json|jsonl|ndjson|log)(?P<rotation>[-.]\d[-\d]*)?(\.gz)?$")
 _OTHER_FORMATS = {
-    "JSON": (".json .jsonl .ndjson", rb'\s*(\[\s*)*(\{\s*"|\[\s*\[)'),
     "an SPSS file": (".sav .zsav .por", rb"\$FL[23]"),
     "a Stata file": (".dta", rb"<stata_dta>"),
     "a SAS file": (".sas7bdat .xpt", rb"HEADER RECORD\*"),
@@ -37,15 +38,15 @@ def find_file(folder: Path | str, name: str) -> list[Path]:
         return [folder / name]
     if glob.has_magic(name):
         matches = (Path(folder, each) for end in ("", ".*") for each in glob.glob(name + end, root_dir=folder))  # noqa: PTH207
-        found = sorted({path for path in matches if _is_table(path)})
+        found = _tables_among(set(matches))
     else:
         wanted = folder / name
-        found = [path for path in tables_in(wanted.parent) if folded(stem(path)) == folded(stem(wanted))]
+        found = _tables_among(path for path in _files_in(wanted.parent) if folded(stem(path)) == folded(stem(wanted)))
     if not found:
         for other in folder.glob(f"{glob.escape(name)}.*"):
             refuse_other_format(other)
         hint = did_you_mean(name, map(stem, tables_in(folder)))
-        raise StagewiseError(f"{folder} has no table {name!r} (CSV, gzipped CSV, Parquet or xlsx).{hint}")
+        raise StagewiseError(f"{folder} has no table {name!r} (CSV, JSON, Parquet or xlsx).{hint}")
     # The same table in two formats would count every event twice, and one of them may be stale.
     seen: dict[Path, Path] = {}
     for path in found:
@@ -65,12 +66,30 @@ def refuse_other_format(path: Path) -> None:
 
 
 def tables_in(folder: Path) -> list[Path]:
-    return sorted(filter(_is_table, folder.iterdir())) if folder.is_dir() else []
+    files = sorted(filter(_is_table, _files_in(folder)))
+    taken = {stem(path) for path in files if not JSON_ENDING.search(path.name)}
+    return [path for path in files if not (JSON_ENDING.search(path.name) and stem(path) in taken)]
 
 
 def stem(path: Path) -> str:
-    """The file's name without its extension, which may be double."""
+    """The file's name without its extension, which may be double.
+
+    >>> stem(Path("people.csv.gz")), stem(Path("tracking.log-20240131.gz"))
+    ('people', 'tracking-20240131')
+    """
+    if JSON_ENDING.search(path.name):
+        return JSON_ENDING.sub(r"\g<rotation>", path.name)
     return next((path.name[: -len(end)] for end in _EXTENSIONS if path.name.lower().endswith(end)), path.name)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if folder.is_dir() else []
+
+
+def _tables_among(paths: Iterable[Path]) -> list[Path]:
+    """Beside tables of another format, a .json or .log file is a note on their export."""
+    tables = sorted(filter(_is_table, paths))
+    return [path for path in tables if not JSON_ENDING.search(path.name)] or tables
 
 
 def _is_table(path: Path) -> bool:

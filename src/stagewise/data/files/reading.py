@@ -9,6 +9,7 @@ from stagewise.data.columns.names import usable_names
 from stagewise.data.files.cells import Cells, FileOptions
 from stagewise.data.files.delimited import read_text
 from stagewise.data.files.finding import PARQUET, SHEETS, refuse_other_format, tables_in
+from stagewise.data.files.json_records import is_json, read_json
 from stagewise.data.files.workbooks import read_sheet
 from stagewise.errors import StagewiseError, did_you_mean
 
@@ -26,6 +27,8 @@ def read_cells(path: Path, options: FileOptions | None = None) -> Cells:
     if path.suffix.lower() in SHEETS:
         return read_sheet(path, options or FileOptions())
     refuse_other_format(path)
+    if is_json(path):
+        return read_json(path, options or FileOptions())
     return read_text(path, options or FileOptions())
 
 
