@@ -1,7 +1,7 @@
 """The commands that work on files alone."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -9,6 +9,8 @@ from stagewise.cli import options
 from stagewise.cli.options import app
 from stagewise.cli.outcome import reported
 from stagewise.errors import StagewiseError
+
+_LAYOUTS = "course, kdd2015, moodle, moodle_database, openedx, xapi, canvas or subscriptions"
 
 
 @app.command()
@@ -69,12 +71,12 @@ def init(path: Annotated[Path, typer.Argument(help="A table, or a folder of them
 @app.command()
 def simulate(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    layout: Annotated[Literal["course", "kdd2015", "moodle"], typer.Option(help="Whose files to imitate.")] = "course",
-    people: Annotated[int, typer.Option(help="How many enrolments.")] = 3000,
+    layout: Annotated[str, typer.Option(help=f"Whose files to imitate: {_LAYOUTS}.")] = "course",
+    people: Annotated[int, typer.Option(help="How many enrolments or customers.")] = 3000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    """Write simulated course data."""
+    """Write simulated data."""
     from stagewise.data import simulation
 
     simulation.simulate(folder, layout=layout, people=people, seed=seed)
-    print(f"Wrote {people:,} simulated enrolments to {folder}.")
+    print(f"Wrote simulated data of {people:,} people to {folder}.")

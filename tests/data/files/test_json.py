@@ -124,6 +124,7 @@ def test_daily_files_may_lack_a_field_or_be_empty(tmp_path):
     (tmp_path / "tracking.log.2").touch()
     (tmp_path / "tracking.log").write_text(lines(event("a", 2, verb={"id": "x/played"})))
     log = {"file": "tracking*", "time": "time", "extract": {"did": {"from": "verb.id", "pattern": "/(.*)"}}}
+    log |= {"where": "actor.on_behalf_of is null"}
     recipe = {
         "name": "t",
         "people": {"key": "actor.name"},
@@ -132,3 +133,8 @@ def test_daily_files_may_lack_a_field_or_be_empty(tmp_path):
     }
     events = Export.open(Recipe.parse(recipe), tmp_path).timeline.logs["t"].frame.collect()
     assert sorted(events["did"].cast(str).fill_null("")) == ["", "", "played"]
+
+
+def test_a_glob_may_spell_an_ending_of_its_own(tmp_path):
+    (path := tmp_path / "course-users.sql").touch()
+    assert find_file(tmp_path, "*-users.sql") == [path]

@@ -37,8 +37,9 @@ def find_file(folder: Path | str, name: str) -> list[Path]:
     if (folder / name).is_file():
         return [folder / name]
     if glob.has_magic(name):
-        matches = (Path(folder, each) for end in ("", ".*") for each in glob.glob(name + end, root_dir=folder))  # noqa: PTH207
-        found = _tables_among(set(matches))
+        matches = {Path(folder, each) for end in ("", ".*") for each in glob.glob(name + end, root_dir=folder)}  # noqa: PTH207
+        spelt = (each for each in matches if each.suffix and name.endswith(each.suffix) and _is_visible(each))
+        found = _tables_among(matches) or sorted(spelt)  # such as `*.sql`, for text with an ending of its own
     else:
         wanted = folder / name
         found = _tables_among(path for path in _files_in(wanted.parent) if folded(stem(path)) == folded(stem(wanted)))
@@ -93,5 +94,9 @@ def _tables_among(paths: Iterable[Path]) -> list[Path]:
 
 
 def _is_table(path: Path) -> bool:
+    return _is_visible(path) and stem(path) != path.name
+
+
+def _is_visible(path: Path) -> bool:
     # Spreadsheet programs and macOS leave hidden companions beside a file.
-    return path.is_file() and stem(path) != path.name and not path.name.startswith((".", "~$"))
+    return path.is_file() and not path.name.startswith((".", "~$"))

@@ -1,6 +1,7 @@
 """JSON and JSON Lines as cells: one row for each object."""
 
 import codecs
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,12 +12,15 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
+from stagewise.data.columns.names import name_key
 from stagewise.data.files.blocks import WHOLE_BYTES, blocks_of, start_of
 from stagewise.data.files.cells import Cells, FileOptions
 from stagewise.data.files.finding import JSON_ENDING
 from stagewise.data.files.flattening import Record, flattened
 from stagewise.decoding import decode
 from stagewise.errors import StagewiseError, listing
+
+logger = logging.getLogger(__name__)
 
 MAX_VALUE_BYTES = 256 << 20  # parsed, it takes about six times as much
 _OPENING = re.compile(rb'\s*(\[\s*)*(\{\s*"|\[\s*\[)')
@@ -37,12 +41,15 @@ def read_json(path: Path, options: FileOptions) -> Cells:
     return Cells(path.name, flattened(records, options.named, options.needs_all, path.name))
 
 
-def with_the_same_fields(files: Sequence[Cells]) -> list[Cells]:
+def with_the_same_fields(files: Sequence[Cells], optional: Iterable[str]) -> list[Cells]:
     """JSON leaves out what is blank, so on a quiet day a file may lack a field, or have no rows at all."""
     if not (filled := [cells for cells in files if cells.at_hand.height]):
         raise StagewiseError(f"{files[0].source} is empty, or holds none of the fields that the recipe names.")
     names = list(dict.fromkeys(name for cells in filled for name in cells.at_hand.columns))
-    blank = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+    present = set(map(name_key, names))
+    if absent := [name for name in optional if name_key(name) not in present]:
+        logger.warning("No row of %s has the field %s, so it counts as blank.", files[0].source, listing(absent))
+    blank = pl.DataFrame(schema=dict.fromkeys([*names, *absent], pl.String))
     return [replace(cells, frame=pl.concat([blank, cells.at_hand], how="diagonal")) for cells in filled]
 
 

@@ -10,7 +10,7 @@ from stagewise.data.files.finding import find_file
 from stagewise.data.files.json_records import is_json, with_the_same_fields
 from stagewise.data.files.reading import read_cells
 from stagewise.data.sources.base import Source
-from stagewise.data.sources.needs import named_columns, needs_all
+from stagewise.data.sources.needs import named_columns, needs_all, optional_fields
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe, Table
 
@@ -46,4 +46,4 @@ class Folder(Source):
         for path in paths:
             if (path, options.needs_all) not in self._parsed:
                 self._parsed[path, options.needs_all] = read_cells(path, options)
-        return with_the_same_fields([self._parsed[path, options.needs_all] for path in paths])
+        return with_the_same_fields([self._parsed[path, options.needs_all] for path in paths], optional_fields(table))

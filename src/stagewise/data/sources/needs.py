@@ -34,3 +34,12 @@ def joined_unnamed(recipe: Recipe, table: Table) -> list[Table]:
 def needs_all(recipe: Recipe, table: Table) -> bool:
     """Whether the named columns may be too few."""
     return has_attributes(recipe, table) or finds_by_pattern(table) or bool(joined_unnamed(recipe, table))
+
+
+def optional_fields(table: Table) -> list[str]:
+    """The nested fields that its expressions read, and that can come from nowhere but its own rows."""
+    if not all(join.columns for join in table.join):
+        return []
+    made = {*table.rename.values(), *table.also_called, *table.extract, *table.formulas}
+    made |= {name for join in table.join for name in join.columns}
+    return [name for name in table.operands if "." in name and name not in made]
