@@ -1,5 +1,6 @@
 """Three terms of a simulated college: who enrols, what they click, what they hand in and how it ends."""
 
+import datetime
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from stagewise.arrays import Floats
 
 COURSES = ("BIO101", "ECO110", "MAT120", "PSY105")
 TERMS = ("2024A", "2024B", "2025A")
+MONDAYS = (datetime.date(2024, 1, 15), datetime.date(2024, 9, 2), datetime.date(2025, 1, 13))  # of each term
 TERM_DAYS = 100
 ACTIVITIES = ("page", "video", "quiz", "forum")
 WORK = pl.DataFrame(

@@ -7,9 +7,8 @@ from pathlib import Path
 import polars as pl
 from numpy.random import Generator
 
-from stagewise.data.simulation.course import COURSES, TERM_DAYS, TERMS, WORK, College, run
+from stagewise.data.simulation.course import COURSES, MONDAYS, TERM_DAYS, TERMS, WORK, College, run
 
-_MONDAYS = (datetime.date(2024, 1, 15), datetime.date(2024, 9, 2), datetime.date(2025, 1, 13))
 _GRADED = ("Quiz: Quiz 1", "Assignment: Assignment 1", "Quiz: Quiz 2", "Assignment: Assignment 2")
 _FIRST_TEACHER, _SYSTEM = 900_001, -1
 _EMAIL = pl.format("user{}@example.org", "user_id")
@@ -47,7 +46,7 @@ def write(folder: Path, people: int, rng: Generator) -> None:
     college = run(people, rng)
     offering = pl.format("{}-{}", "course", "term").alias("course")
     courses = pl.DataFrame(
-        [(f"{course}-{term}", term, start) for term, start in zip(TERMS, _MONDAYS, strict=True) for course in COURSES],
+        [(f"{course}-{term}", term, start) for term, start in zip(TERMS, MONDAYS, strict=True) for course in COURSES],
         schema=["course", "term", "start"],
         orient="row",
     )
