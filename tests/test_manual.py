@@ -1,4 +1,4 @@
-"""Runs the commands of the README and the tutorial as they stand there, in a copy of the project."""
+"""Runs the commands of the README and the tutorials as they stand there, in a copy of the project."""
 
 import contextlib
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from support import QUICK_MODELS, ROOT, customers, free_port, running, write_as_oulad
+from support import QUICK_MODELS, ROOT, customers, free_port, running
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["bash", "make", "curl"])), reason="needs a POSIX shell")
 
@@ -67,10 +67,8 @@ def test_the_readme(clone, client, course):
     assert "Student 0001" in Path("list.html").read_text(encoding="utf-8")
 
 
-def test_the_tutorial(clone, client, course):
-    write_as_oulad(course, Path("oulad"))
-
-    _, training, _, listing, evaluation = follow("docs/tutorial.md")
+def test_the_tutorial(clone, client):
+    *_, training, _, listing, evaluation = follow("docs/tutorial.md")
 
     assert re.search(r"Next-term AUC .*: 2014B, from earlier terms alone. Expect this in use.\nCV AUC", training)
     assert client.get_registered_model("oulad").aliases == {"champion": 2}

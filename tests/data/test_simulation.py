@@ -1,18 +1,18 @@
 import polars as pl
 import pytest
 
-from stagewise.data.simulation import kdd2015, simulate
+from stagewise.data.simulation import LAYOUTS, kdd2015, simulate
 from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.csv")}
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.suffix != ".md"}
 
 
-@pytest.mark.parametrize("layout", ["course", "kdd2015", "moodle"])
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_seed_decides_the_files(tmp_path, layout):
-    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+    for name, seed in (("a", 1), ("b", 2), ("b", 1), ("c", 2)):  # nothing of b's first run may stay
         simulate(tmp_path / name, layout=layout, people=20, seed=seed)
     assert contents(tmp_path / "a") == contents(tmp_path / "b") != contents(tmp_path / "c")
     assert "Simulated" in (tmp_path / "a" / "SIMULATED.md").read_text()
@@ -45,8 +45,12 @@ def test_a_log_written_in_chunks_is_one_table(tmp_path, monkeypatch):
     assert log.select(pl.col("time").dt.date().is_between("from", "to").all()).item()
 
 
-def test_real_data_is_never_overwritten(tmp_path):
-    (tmp_path / "students.csv").write_text("mine")
-    with pytest.raises(StagewiseError, match="not simulated"):
-        simulate(tmp_path)
-    assert (tmp_path / "students.csv").read_text() == "mine"
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_real_data_is_never_overwritten(tmp_path, layout):
+    simulate(tmp_path / "simulated", layout=layout, people=20)
+    for name in {path.suffix: path for path in contents(tmp_path / "simulated")}.values():
+        (mine := tmp_path / name.suffix / name).parent.mkdir(parents=True)
+        mine.write_text("mine")
+        with pytest.raises(StagewiseError, match="not simulated"):
+            simulate(tmp_path / name.suffix, layout=layout)
+        assert mine.read_text() == "mine"
