@@ -41,7 +41,7 @@ def test_the_person_follows_from_the_key():
         ({"cutoff": None}, "`cutoff` must say"),
         ({"cutoff": [3, "2024-10-01"]}, "not both"),
         ({"cutoff": "soon"}, "A day is a whole number"),
-        ({"cutoff": "latest"}, "needs `label.inactive_for`"),
+        ({"cutoff": "latest"}, "needs a label with a window"),
         ({"logs.work.known_after": None}, "counts from its release"),
         ({"logs.clicks.extract": {"x": {"from": "a", "pattern": "("}}}, "regex"),
         ({"label.inactive_for": "10d"}, "exactly one"),

@@ -15,6 +15,7 @@ ORDER = {
         "tables",
         "cutoff",
         "checks",
+        "attributes",
         "selection",
         "export",
         "drafting",

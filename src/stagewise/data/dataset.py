@@ -30,6 +30,7 @@ class Schedule:
     weight: Floats | None = None
     is_listed: bool = False  # by a table of the work, and so the same whoever is in the export
     row: Ints | None = None  # in a request each row lists its own, and `cohort` is empty
+    moves: bool = False  # with the cutoff, so that training's is of no use later
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class Dataset:
 
     keys: pl.DataFrame  # the key columns; `row` for a plain table
     attributes: pl.DataFrame  # the people table's columns that may be features
+    texts: tuple[str, ...] = field(default=(), kw_only=True)  # those of them that are free text
     labels: Ints | None = None  # 1 is at risk
-    weights: Floats | None = None  # how much each labelled row counts; all the same if absent
+    weights: Floats | None = None  # how much each labelled row counts, above 0; all the same if absent
     persons: Ints | None = None  # equal for the rows of one person
     cohorts: Coded | None = None
     periods: Coded | None = None  # terms or snapshots; here the levels are in order of time
@@ -86,7 +88,7 @@ class Dataset:
     @property
     def period(self) -> str | None:
         """The terms or dates that the rows cover: "2024A to 2025A"."""
-        if self.periods and self.periods.levels:
+        if self.periods and self.periods.levels and not self.has_own_cutoffs:
             ends = [self.periods.levels[0], self.periods.levels[-1]]
         elif self.last_day is not None and self.last_day.dtype.is_temporal():
             ends = [str(self.last_day.min()), str(self.last_day.max())]

@@ -4,15 +4,15 @@ import datetime
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from stagewise.arrays import Floats
+from stagewise.arrays import Floats, Mask
+from stagewise.data.attributes import decide_roles
 from stagewise.data.checks.catalog import GIVEAWAY, check_names
 from stagewise.data.checks.evidence import Evidence, Purpose
 from stagewise.data.checks.findings import Findings
@@ -20,24 +20,24 @@ from stagewise.data.checks.giveaways import giveaways
 from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.columns.names import require
 from stagewise.data.columns.spellings import tidied
-from stagewise.data.cutoff.late_columns import after_cutoff, following_the_log
-from stagewise.data.cutoff.present import reached_in_files, reached_in_request
+from stagewise.data.cutoff.elsewhere import has_copied_logs
+from stagewise.data.cutoff.present import reached_in_files, reached_in_request, reached_own_cutoff
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.cutoff.view import View
 from stagewise.data.dataset import Cutoff, Dataset
-from stagewise.data.schema.model import PEOPLE, Schema
-from stagewise.data.schema.roles import tell_what_is_left_out, with_roles
+from stagewise.data.schema.model import Schema
 from stagewise.data.selection import Scoring, Selection
 from stagewise.data.sources.base import Source
-from stagewise.data.sources.folder import Folder
 from stagewise.data.sources.frames import from_pandas
 from stagewise.data.sources.opening import Data, source_of
 from stagewise.data.sources.request import Request, example_request, request_columns
-from stagewise.data.tables.assembling import Tables, describe
+from stagewise.data.tables.assembling import Tables
 from stagewise.data.tables.clock import Clock, day_of
+from stagewise.data.tables.history import open_histories
+from stagewise.data.tables.joins import describe
 from stagewise.data.tables.labels import classes_of, from_column, from_targets, meaning, outcomes, positive_classes
 from stagewise.data.tables.opening import open_tables
-from stagewise.errors import StagewiseError, did_you_mean, listing
+from stagewise.errors import StagewiseError
 from stagewise.notation import listed, parse_day
 from stagewise.recipe import Label, Recipe
 from stagewise.risks import has_both_outcomes
@@ -76,17 +76,22 @@ class Export:
         self, recipe: Recipe, source: Source, schema: Schema | None = None, options: ExportOptions | None = None
     ) -> None:
         options = options or ExportOptions()
-        self.recipe, self._stored, self.findings = recipe, schema, options.findings
-        self._tables = Tables(recipe, source, schema)
+        self._stored, self.findings = schema, options.findings
+        self._tables = Tables(schema.with_its_clock(recipe) if schema else recipe, source, schema)
         self._read_ahead: View | None = None
-        roster, logs = open_tables(self._tables)
-        self.timeline = Timeline(recipe, roster, logs, options.as_of)
+        recipe, roster, logs = open_tables(self._tables)
+        histories = open_histories(self._tables, recipe, roster.frame)
+        self.recipe, self.timeline = recipe, Timeline(recipe, roster, logs, options.as_of, histories)
         self._look_back = schema.look_back if schema else self._shortened_look_back()
         if self._look_back and self._look_back >= _SHORTEST_LOOK_BACK:
             self.timeline = replace(self.timeline, recipe=recipe.model_copy(update={"look_back": self._look_back}))
         if schema is None:
-            self._guess_roles()
-        self.timeline = replace(self.timeline, roster=replace(roster, schema=schema or self._tables.schema))
+            decide_roles(self._tables, self.timeline)
+        roster = replace(roster, schema=schema or self._tables.schema)
+        if schema is None and logs and not source.is_request and has_copied_logs(roster, self.timeline.activity):
+            logger.info("A person's rows hold copies of the same events, so they do not count as other enrolments.")
+            roster = replace(roster, schema=roster.schema.model_copy(update={"has_copied_logs": True}))
+        self.timeline = replace(self.timeline, roster=roster)
 
     @classmethod
     def open(
@@ -104,7 +109,8 @@ class Export:
         cls, recipe: Recipe, frame: pd.DataFrame, schema: Schema | None = None, as_of: Cutoff = None
     ) -> Self:
         """One row for each enrolment: its people columns, and under each log's name a list of events."""
-        return cls(recipe, Request(frame, recipe), schema, ExportOptions(as_of))
+        fields = {name: schema.in_role("feature", f"history.{name}") for name in recipe.histories} if schema else {}
+        return cls(recipe, Request(frame, recipe, fields), schema, ExportOptions(as_of))
 
     @cached_property
     def schema(self) -> Schema:
@@ -115,7 +121,13 @@ class Export:
         if label and label.column and not self._tables.source.is_request:
             values = self._outcomes  # first, since reading them adds to the schema
             positive = positive_classes(values, label.positive) if label.below is None else []
-        schema = self._tables.schema.model_copy(update={"positive": positive, "look_back": self._look_back})
+        found = {
+            "positive": positive,
+            "look_back": self._look_back,
+            "counts_days": bool(self.recipe.own_cutoff and not self.recipe.dated),
+            "has_copied_logs": self.timeline.roster.schema.has_copied_logs,
+        }
+        schema = self._tables.schema.model_copy(update=found)
         if label:
             logger.info("At risk (the positive class): %s.", meaning(schema.settled(label)))
         return schema
@@ -141,7 +153,7 @@ class Export:
         """Read and code each log once, for all these cutoffs."""
         if len(cutoffs) > 1:
             days = [day for each in cutoffs if each is not None for day in self.timeline.training_days(each).values()]
-            self._read_ahead = View(self.timeline, days, self._label.inactive_for or 0)
+            self._read_ahead = View(self.timeline, days, self._label.days_of_events)
 
     def to_train_on(self, cutoff: Cutoff) -> tuple[Dataset, ExportProfile]:
         """The labelled rows, once they are known to be fit to learn from; and what later exports should look like."""
@@ -172,27 +184,33 @@ class Export:
         if values.dtype == pl.String:
             values = tidied(values, stored[0].blanks) if stored else tidied(values)
         labels = from_targets(values, self.schema.settled(self._label))
-        if cutoff is not None:
+        if recipe.own_cutoff:
+            reached = self.reached([])
+        elif cutoff is not None:
             reached = self.reached([cutoff])
             if not recipe.dated:  # whoever has left since the cutoff is an outcome, and stays in
                 reached = np.minimum(reached, Clock(recipe).days(cutoff, self.timeline.roster.start))
         selection = Selection(self.timeline, "evaluating", None)
-        scoring = selection.present([] if cutoff is None else [cutoff], reached, among=~np.isnan(labels))
+        weights, among = self._weights(~np.isnan(labels)), ~np.isnan(labels)
+        among &= weights is None or weights > 0
+        scoring = selection.present([] if cutoff is None else [cutoff], reached, among=among)
         if not scoring.parts or not len(people := scoring.parts[0][1]):
             dated = " Give each row its `as_of`, the day from which its outcome counts." * recipe.dated
             raise StagewiseError(f"No row both has a known outcome and can be scored.{dated}")
-        return replace(people, labels=labels[people.position].astype(np.int8))
+        return _weighted(replace(people, labels=labels[people.position].astype(np.int8)), weights)
 
     def present(self, cutoffs: Sequence[Cutoff], trained: Sequence[ExportProfile | None] = ()) -> Scoring:
         """The people to score, each at the latest of the cutoffs that they have reached."""
         days = [cutoff for cutoff in cutoffs if cutoff is not None]
         selection = Selection(self.timeline, "scoring", None if self._tables.source.is_request else self.findings)
-        return selection.present(days, self.reached(days) if days else None, trained)
+        return selection.present(days, self.reached(days) if self.recipe.cutoff else None, trained)
 
     def to_refresh(
         self, cutoffs: Sequence[int | datetime.date], trained: Sequence[ExportProfile | None]
     ) -> Iterator[tuple[int, Dataset, ExportProfile]]:
         """For each cutoff, everyone who has reached it, as they were then. Any fault is a refusal."""
+        if self.recipe.own_cutoff:  # such a model compares nobody with others
+            return
         reached, selection = self.reached(cutoffs), Selection(self.timeline, "refreshing", self.findings)
         latest = selection.present(cutoffs, reached, trained)
         for index, cutoff in enumerate(cutoffs[: max(latest.evidence) + 1]):
@@ -207,28 +225,42 @@ class Export:
 
     def reached(self, cutoffs: Sequence[int | datetime.date]) -> Floats:
         """The day that each row of the people table has got to."""
+        if self.recipe.own_cutoff:
+            return reached_own_cutoff(self.timeline, self._tables.source.is_request)
         return (reached_in_request if self._tables.source.is_request else reached_in_files)(self.timeline, cutoffs)
 
     def _labelled(
         self, cutoff: Cutoff, purpose: Purpose, trained: ExportProfile | None, later: bool
     ) -> tuple[Dataset, Evidence]:
-        if cutoff is None and self.timeline.as_of is not None:
+        if self.recipe.cutoff is None and self.timeline.as_of is not None:
             raise StagewiseError("--as-of needs a `cutoff`. A plain table does not show what it held on another day.")
         if self._look_back is not None and self._look_back < _SHORTEST_LOOK_BACK:
             raise StagewiseError(
                 f"The log has less than {_SHORTEST_LOOK_BACK} days before the cutoff to learn from. Give a longer "
                 "export, a later cutoff or a shorter window for the label."
             )
-        label, periods = self._label, {} if cutoff is None else self.timeline.training_days(cutoff, later)
+        label, periods = self._label, self.timeline.training_days(cutoff, later)
         stated, classes = self._stated_labels, classes_of(self._outcomes, label) if label.column else None
-        return Selection(self.timeline, purpose, self.findings).labelled(
-            periods, stated, classes, trained, self._read_ahead
-        )
+        if purpose == "training" and self.recipe.people.weight:
+            require(self.timeline.roster.frame, [self.recipe.people.weight], describe(self.recipe.people))
+        weights, selection = self._weights(~np.isnan(stated)), Selection(self.timeline, purpose, self.findings)
+        people, evidence = selection.labelled(periods, stated, classes, trained, self._read_ahead, weights)
+        return _weighted(people, weights), evidence
+
+    def _weights(self, among: Mask) -> Floats | None:
+        name = self.recipe.people.weight
+        if (weights := self.timeline.roster.weights(name, among)) is None and name:
+            logger.info("There is no column %r, so every row counts the same.", name)
+        return weights
 
     def _shortened_look_back(self) -> int | None:
         """Looking back further than the log goes, a model would learn from smaller counts than it meets in use."""
         recipe, timeline = self.recipe, self.timeline
-        if not (recipe.dated and recipe.days_seen and recipe.logs) or self._tables.source.is_request:
+        if (
+            not (recipe.dated and recipe.days_seen and recipe.logs)
+            or recipe.own_cutoff
+            or self._tables.source.is_request
+        ):
             return None
         first = recipe.cutoff[0] if isinstance(recipe.cutoff, list) else self.cutoffs()[0]
         assert isinstance(first, datetime.date)
@@ -253,29 +285,6 @@ class Export:
         label = self.schema.settled(self._label)
         return from_column(self._outcomes, label) if label.column else np.zeros(len(self.timeline.roster))
 
-    def _guess_roles(self) -> None:
-        recipe, tables, people = self.recipe, self._tables, self.timeline.roster.frame
-        if not tables.source.is_request:
-            named = [*recipe.people.columns, *recipe.audit, *recipe.drop, *recipe.known_in_time]
-            require(people, named, describe(recipe.people))
-            if absent := [name for name in recipe.show if name not in people.columns]:
-                logger.warning("`show` names %s, which the people table does not have.", listing(absent))
-            known = {name for part in tables.columns.values() for name in part}
-            for name in recipe.columns.keys() - known - {recipe.label and recipe.label.column}:
-                logger.warning("`columns` names %r, which no table has.%s", name, did_you_mean(name, known))
-        is_late = partial(after_cutoff, timeline=self.timeline)
-        following = partial(following_the_log, timeline=self.timeline) if not tables.source.is_request else lambda _: ()
-        columns = tables.columns[PEOPLE]
-        columns |= with_roles(columns, people, recipe, is_late, self._undated_marks(), following)
-        tell_what_is_left_out(tables.columns[PEOPLE])
 
-    def _undated_marks(self) -> set[str]:
-        """The columns that reach the people table from a grade sheet, where they have no date."""
-        recipe, folder = self.recipe, self._tables.source
-        if not isinstance(folder, Folder):
-            return set()
-        sheets = {path.resolve() for log in recipe.logs.values() if log.marks for path in folder.paths(log)}
-        tables = [
-            table for table in recipe.people.tables if sheets and sheets & {*map(Path.resolve, folder.paths(table))}
-        ]
-        return {name for table in tables for name in self._tables.read(PEOPLE, table).collect_schema()}
+def _weighted(people: Dataset, weights: Floats | None) -> Dataset:
+    return people if weights is None else replace(people, weights=weights[people.position])

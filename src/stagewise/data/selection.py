@@ -14,6 +14,8 @@ from stagewise.data.checks.catalog import NO_START, OF_EXPORTS
 from stagewise.data.checks.evidence import Evidence, Purpose
 from stagewise.data.checks.findings import Fault, Findings
 from stagewise.data.checks.profile import ExportProfile
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
+from stagewise.data.cutoff.present import reached_own_cutoff
 from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.cutoff.view import View, table_dataset
@@ -27,6 +29,7 @@ logger = logging.getLogger(__name__)
 _BLANK_LABEL = "the label is blank"
 _LABELLED = "with a known outcome"
 _NO_START = "the cohort's start date is blank"
+_NO_JOINING, _EARLY = "the day of joining is blank", "had not reached the cutoff"
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,22 @@ class Selection:
         classes: Coded | None,
         trained: ExportProfile | None,
         wider: View | None,
+        weights: Floats | None,
     ) -> tuple[Dataset, Evidence]:
         """`stated` is the label column's outcome for everyone, or zeros. A plain table has no periods."""
         timeline, label = self.timeline, self.timeline.recipe.label
         assert label
         at_risk = stated if label.column else None
         evidence = Evidence(timeline, self.purpose, [np.zeros(len(stated))], {}, trained, True, classes, at_risk)
+        has_no_say = {_BLANK_LABEL: np.isnan(stated), "the weight is 0": (weights == 0) & ~np.isnan(stated)}
         if not periods:
             (evidence,), _ = self._checked(evidence)
-            position = np.flatnonzero(evidence.asked & ~np.isnan(stated))
-            _account(Counter({_BLANK_LABEL: evidence.asked.sum() - len(position)}), len(position), _LABELLED)
+            position = np.flatnonzero(~np.isnan(_without(evidence.day, has_no_say)))
+            counts = Counter({reason: int((who & evidence.asked).sum()) for reason, who in has_no_say.items()})
+            _account(counts, len(position), _LABELLED)
             return table_dataset(timeline.recipe, timeline.roster, Rows(position).labelled(stated[position])), evidence
 
-        view, counts = View(timeline, list(periods.values()), label.inactive_for or 0, wider), Counter[str]()
+        view, counts = View(timeline, list(periods.values()), label.days_of_events, wider), Counter[str]()
 
         def without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
             counts.update({reason: int(who.sum()) for reason, who in reasons.items()})
@@ -69,14 +75,13 @@ class Selection:
 
         days = [without(day, self._undated(day) | view.away(day)) for day in periods.values()]
         if timeline.as_of is not None:
-            days = [without(day, {"had not reached the cutoff": day > timeline.end[: len(day)]}) for day in days]
-        if label.window:
-            _refuse_open_window(timeline, label, days[-1])
+            days = [without(day, {_EARLY: day > timeline.end[: len(day)]}) for day in days]
+        days = [without(day, _not_over_yet(timeline, label, day)) for day in days]
         (evidence,), faulty = self._checked(replace(evidence, days=days, read=view.read))
         counts.update({reason: int(who.sum()) for reason, who in faulty.items()})
         days = [without(day, view.long_gone(day, from_files=True)) for day in evidence.days]
-        days = [without(day, {_BLANK_LABEL: np.isnan(stated) & ~np.isnan(day)}) for day in days]
-        rows = Rows.on(days, list(periods))
+        days = [without(day, {reason: who & ~np.isnan(day) for reason, who in has_no_say.items()}) for day in days]
+        rows = view.rows_on(days, list(periods))
         _account(counts, len(rows), f"{_LABELLED}{self._as_of(days)}")
         return view.dataset(rows.labelled(_at_risk(rows, view, label, stated))), evidence
 
@@ -99,16 +104,16 @@ class Selection:
         reached = np.where(among, reached, np.nan)
         day, chosen = _latest_cutoffs(timeline, cutoffs, reached)
         reasons = self._undated(day)
-        if (early := np.isnan(day) & ~reasons[_NO_START]).any():
+        if (early := np.isnan(day) & ~np.logical_or.reduce(list(reasons.values()))).any():
             # Files name their cohorts. In a request, one row's answer says nothing of the others.
             cohorts = f" for {roster.name_cohorts(early)}" if from_files else ""
-            reasons[f"it is too early{cohorts}: the first cutoff is day {min(cutoffs)}"] = early
+            reasons[f"it is too early{cohorts}: the first cutoff is day {min(cutoffs)}" if cutoffs else _EARLY] = early
         view = View(timeline, [day])
-        reasons |= view.away(day)
+        reasons |= {} if recipe.cutoff_column else view.away(day)  # a row with its own cutoff was asked for
         day, evidence = _without(day, reasons), {}
         if self.findings:
             for index in np.unique(chosen[~np.isnan(day)]).tolist():
-                own, is_last = [np.where(chosen == index, day, np.nan)], cutoffs[index] == max(cutoffs)
+                own, is_last = [np.where(chosen == index, day, np.nan)], not cutoffs or cutoffs[index] == max(cutoffs)
                 evidence[index] = Evidence(timeline, self.purpose, own, view.read, profiles.get(index), is_last)
             checked, faulty = self._checked(*evidence.values())
             evidence, reasons = dict(zip(evidence, checked, strict=True)), reasons | faulty
@@ -116,14 +121,15 @@ class Selection:
         reasons |= view.long_gone(day, from_files)
         day = _without(day, reasons)
         # Whoever has left since the cutoff needs no call.
-        reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
+        if not recipe.cutoff_column:
+            reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
         day = _without(day, reasons)
         if from_files and len(roster):
             counts = Counter({reason: int(who.sum()) for reason, who in reasons.items()})
             _account(counts, np.isfinite(day).sum(), f"to score{self._as_of([day])}")
         used = np.unique(chosen[~np.isnan(day)]).tolist()
         return Scoring(
-            [(index, view.dataset(Rows.on([np.where(chosen == index, day, np.nan)]))) for index in used],
+            [(index, view.dataset(view.rows_on([np.where(chosen == index, day, np.nan)]))) for index in used],
             dict(sorted((int(each), reason) for reason, who in reasons.items() for each in np.flatnonzero(who))),
             evidence,
         )
@@ -133,7 +139,7 @@ class Selection:
         assert self.findings
         faulty: dict[str, Mask] = {}
         for name, check in OF_EXPORTS.items() if evidence else ():
-            asked = np.logical_or.reduce([each.asked for each in evidence])
+            asked = np.logical_or.reduce([each.asked_rows for each in evidence])
             if found := self.findings.weigh(name, chain(*(check(each) for each in evidence if each.groups)), asked):
                 evidence = tuple(replace(each, days=[_without(day, found) for day in each.days]) for each in evidence)
                 faulty |= found
@@ -152,11 +158,15 @@ class Selection:
                 f"{self.timeline.recipe.people.starts_at!r} is blank in {roster.name_cohorts(undated)}. Fill it in."
             )
             self.findings.weigh(NO_START, [Fault(message, np.flatnonzero(undated))], np.ones(len(roster), bool))
-        return {_NO_START: undated}
+        return {_NO_START: undated} | (
+            {} if roster.cutoff is None else {_NO_JOINING: np.isnan(roster.cutoff) & ~undated}
+        )
 
 
 def _latest_cutoffs(timeline: Timeline, cutoffs: Sequence[int | datetime.date], reached: Floats) -> tuple[Floats, Ints]:
     """Each person's day and the index of its cutoff. A dated model scores the present, and any other a fixed day."""
+    if timeline.recipe.own_cutoff:
+        return reached, np.zeros(len(reached), np.intp)
     day, chosen = np.full(len(reached), np.nan), np.full(len(reached), -1)
     for index in sorted(range(len(cutoffs)), key=cutoffs.__getitem__):
         own = reached if timeline.recipe.dated else Clock(timeline.recipe).days(cutoffs[index], timeline.roster.start)
@@ -165,25 +175,33 @@ def _latest_cutoffs(timeline: Timeline, cutoffs: Sequence[int | datetime.date], 
 
 
 def _at_risk(rows: Rows, view: View, label: Label, stated: Floats) -> Floats | Mask:
-    if label.inactive_for:
-        return ~view.active_after(rows, label.inactive_for)
+    if label.days_of_events:
+        return view.has_event(rows, label) == bool(label.log and label.happens)
     if label.leaves_within:
         return view.roster.left[rows.position] <= rows.day + label.leaves_within
     return stated[rows.position]
 
 
-def _refuse_open_window(timeline: Timeline, label: Label, day: Floats) -> None:
-    """Silence proves nothing where the data has ended, so the data must cover the whole window."""
-    recipe, end = timeline.recipe, timeline.end[: len(day)]
-    # A course's log often stops during its last day, which is no sign of an early export.
-    lacking = day + label.window > end + bool(recipe.people.starts_at and not recipe.dated and timeline.as_of is None)
-    if lacking.any():
-        cohorts = timeline.roster.name_cohorts(lacking)
+def _not_over_yet(timeline: Timeline, label: Label, day: Floats) -> dict[str, Mask]:
+    """Silence proves nothing where the data has ended, so the data must cover a row's whole window."""
+    recipe, own, has_day = timeline.recipe, timeline.roster.cutoff, ~np.isnan(day)
+    if not label.window:
+        return {} if own is None else {_EARLY: has_day & np.isnan(reached_own_cutoff(timeline, is_request=False))}
+    end = timeline.end[: len(day)]
+    if own is None:
+        # A course's log often stops during its last day, which is no sign of an early export.
+        grace = bool(recipe.people.starts_at and not recipe.dated and timeline.as_of is None)
+        is_open = day + label.window > end + grace
+    else:
+        is_open = has_day & (own + label.window * MICROSECONDS_A_DAY > timeline.last_moment)
+    if is_open.any() and np.array_equal(is_open, has_day):
+        cohorts = timeline.roster.name_cohorts(is_open)
         raise StagewiseError(
             f"The label needs the {label.window} days after the cutoff, but for {cohorts} "
-            f"the data ends before that (its last complete day is {Clock(recipe).name(end[lacking].max())} at most). "
+            f"the data ends before that (its last complete day is {Clock(recipe).name(end[is_open].max())} at most). "
             "Use an earlier cutoff, a shorter window or a later export."
         )
+    return {"the label's window is still open": is_open}
 
 
 def _without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:

@@ -121,7 +121,7 @@ class Featurizer:
         """The rows whose cohort neither training nor a refresh has seen."""
         cohorts = cohorts_of(dataset)
         is_unknown = [each.cohorts.index(cohorts) == each.cohorts.pooled for each in self.statistics]
-        return np.logical_and.reduce(is_unknown) & bool(self.definitions.axes)
+        return np.logical_and.reduce(is_unknown) & bool(self.definitions.axes and not dataset.has_own_cutoffs)
 
     def familiar(self, dataset: Dataset) -> Mask:
         """The rows whose cohort, and so its items, was seen in training: only there can `Matrix.items` be trusted."""

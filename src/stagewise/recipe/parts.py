@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from stagewise.config import Section
 from stagewise.notation import Day, Days, Names, Text
 from stagewise.recipe.sql import Sql, names_in
-from stagewise.recipe.tables import Table
+from stagewise.recipe.tables import Join, Table
 
 
 class People(Table):
@@ -128,6 +128,10 @@ class History(Entries):
     by: Names = Field(default_factory=list)  # whose entry it is; by default the people's key
     columns: Names | None = None  # by default all
 
+    @classmethod
+    def of(cls, join: Join) -> Self:
+        return cls.model_validate(dict(join) | {"columns": join.columns or None})
+
 
 class Log(Entries):
     """Things that people did, one row each; or with `marks`, a grade sheet with one column for each piece of work."""
@@ -148,7 +152,18 @@ class Log(Entries):
     @property
     def long(self) -> "Log":
         """The log with one row for each event, which for a grade sheet is one row for each mark."""
-        return Log(time="day", object="item", values=["mark"], known_after=0, due="day") if self.marks else self
+        if not self.marks:
+            return self
+        return Log(time="day", object="item", values=["mark"], known_after=0, due="day", features=self.features)
+
+    @property
+    def known_at_once(self) -> set[str]:
+        """The columns that are known when the event happens. With a delay, any other waits for its values."""
+        return set(filter(None, [self.time, *self.categories, self.count, self.weight, self.due]))
+
+    @property
+    def has_delay(self) -> bool:
+        return bool(self.known_at or self.known_after)
 
     @property
     def categories(self) -> list[str]:
@@ -176,6 +191,15 @@ class Log(Entries):
             )
         if (self.due or self.parent or self.released) and not self.object:
             raise ValueError("`due`, `parent` and `released` describe an item, so name its column under `object`")
+        read_at_once = self.sources_of([*self.known_at_once, *names_in(*self.conditions)])
+        late = self.sources_of([*self.values, *filter(None, [self.known_at])]) - self.known_at_once
+        if self.has_delay and (early := sorted(read_at_once & late)):
+            raise ValueError(
+                f"{early[0]!r} is released after its event, so it cannot decide whether that event counts or what "
+                "it is. Use it under `features`, which wait for it"
+            )
+        if self.marks and any(join.time for join in self.join):
+            raise ValueError("a grade sheet has no `time` by which to join a dated table")
         if len({type(day) for day in self.marks.values()}) > 1:
             raise ValueError("`marks` takes day numbers or dates, not both")
         return self

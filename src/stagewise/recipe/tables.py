@@ -1,5 +1,6 @@
 """What a recipe says of any table: where it is, and the steps that put it in shape."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 import polars as pl
@@ -65,6 +66,13 @@ class Table(Section):
         """`where`, and `only` in the same form."""
         only = [f"{quoted(name)} in ({', '.join(map(text, values))})" for name, values in self.only.items()]
         return [*only, *filter(None, [self.where])]
+
+    def sources_of(self, columns: Iterable[str]) -> set[str]:
+        """These columns, and all that they are derived from."""
+        found = set(columns)
+        for name, sql in reversed(self.formulas.items()):
+            found |= set(names_in(sql)) if name in found else set()
+        return found
 
     @property
     def operands(self) -> list[str]:

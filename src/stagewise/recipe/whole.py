@@ -2,6 +2,7 @@
 
 import datetime
 import zoneinfo
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
@@ -38,6 +39,7 @@ class OwnCutoff(Section):
 
     column: str | None = None
     after_joining: Days | None = None
+    day_numbers: bool = Field(False, exclude=True)  # the schema's to say
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,7 +58,7 @@ class Recipe(Section):
     simulated: bool = False
     people: People = People()
     label: Label | None = None
-    cutoff: list[int | datetime.date] | Literal["weekly", "latest"] | None = None
+    cutoff: list[int | datetime.date] | Literal["weekly", "latest"] | OwnCutoff | None = None
     snapshots: PositiveInt = 4  # at most so many past cutoffs, for `cutoff: latest`
     look_back: Days | None = None
     time_zone: str = "UTC"  # where days begin and end, for times that carry a zone or count from 1970
@@ -70,9 +72,29 @@ class Recipe(Section):
     identifiers: Names | None = None  # the same as `id` under `columns`
     columns: dict[Text, StatedColumn] = Field(default_factory=dict)
 
+    def in_day_numbers(self) -> Self:
+        """For own cutoffs that the data has shown to be day numbers."""
+        assert self.own_cutoff
+        return self.model_copy(update={"cutoff": self.own_cutoff.model_copy(update={"day_numbers": True})})
+
+    @property
+    def own_cutoff(self) -> OwnCutoff | None:
+        return self.cutoff if isinstance(self.cutoff, OwnCutoff) else None
+
+    @property
+    def cutoff_column(self) -> str | None:
+        return self.own_cutoff.column if self.own_cutoff else None
+
+    @property
+    def row_key(self) -> list[str]:
+        """The columns that tell one row of the people table from another."""
+        return [*self.people.key, *filter(None, [self.cutoff_column])]
+
     @property
     def dated(self) -> bool:
-        """Whether cutoffs are dates, so that the model scores the present rather than a fixed day of the course."""
+        """Whether cutoffs are dates, and not days of the course."""
+        if self.own_cutoff:
+            return not self.own_cutoff.day_numbers
         return self.cutoff == "latest" or (isinstance(self.cutoff, list) and isinstance(self.cutoff[0], datetime.date))
 
     @property
@@ -87,7 +109,8 @@ class Recipe(Section):
     @property
     def days_seen(self) -> int | None:
         """How far back features look. Churn always has a limit, or counts would grow from snapshot to snapshot."""
-        return self.look_back or (3 * self.window if self.dated and self.window else None)
+        moves = self.dated and not (self.own_cutoff and self.own_cutoff.after_joining is not None)
+        return self.look_back or (3 * self.window if moves and self.window else None)
 
     @property
     def days_needed(self) -> int | None:
@@ -105,7 +128,7 @@ class Recipe(Section):
     def needed_people_columns(self) -> list[str]:
         """What even scoring cannot do without. That of a plain table needs neither its person nor its time."""
         people = self.people
-        return people.columns if self.cutoff else list(dict.fromkeys([*people.key, *people.cohort]))
+        return list(dict.fromkeys([*self.row_key, *(people.columns if self.cutoff else people.cohort)]))
 
     @property
     def people_from_log(self) -> bool:
@@ -115,7 +138,19 @@ class Recipe(Section):
     def parts(self) -> dict[str, Table]:
         """The tables that are read in their own right, under the keys that describe them."""
         label = {"label": self.label} if self.label and self.label.origin else {}
-        return {"people": self.people, **label, **{f"logs.{name}": log for name, log in self.logs.items()}}
+        logs = {f"logs.{name}": log for name, log in self.logs.items()}
+        histories = {f"history.{name}": history for name, history in self.histories.items()}
+        return {"people": self.people, **label, **logs, **histories}
+
+    @cached_property
+    def histories(self) -> dict[str, History]:
+        """`history`, and then each dated table that is joined to the people."""
+        joins = {each.file or f"query {place + 1}": each for place, each in enumerate(self.people.join) if each.time}
+        return self.history | {name: History.of(join) for name, join in joins.items()}
+
+    @property
+    def feature_labels(self) -> list[str]:
+        return [label for table in (*self.logs.values(), *self.history.values()) for label in table.features]
 
     @property
     def tables(self) -> list[Table]:
@@ -123,7 +158,7 @@ class Recipe(Section):
 
     @property
     def mentioned_columns(self) -> list[str]:
-        names = [*self.people.columns, *self.audit, *self.show, *self.drop, *self.known_in_time]
+        names = [*self.row_key, *self.people.columns, *self.audit, *self.show, *self.drop, *self.known_in_time]
         names += [*(self.identifiers or ()), *self.columns]
         names += [self.label.column] if self.label and self.label.column else []
         names += [*filter(None, [self.people.weight]), *names_in(self.label.where if self.label else None)]
@@ -153,6 +188,8 @@ class Recipe(Section):
     def _read_cutoff(cls, given: Any) -> Any:
         if given in (None, "weekly", "latest"):
             return given
+        if isinstance(given, dict):
+            return OwnCutoff.parse(given)
         days = {parse_day(each) for each in listed(given)}
         if len({type(day) for day in days}) != 1:
             raise ValueError("give day numbers or dates, not both; or `weekly`, or `latest`")
@@ -161,18 +198,41 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         people = self.people
-        if self.logs and not people.key:
-            raise ValueError("`people.key` must name the columns that tie each event to a person")
-        if unnamed := [name for name, log in self.logs.items() if not log.origin]:
-            raise ValueError(f"`logs.{unnamed[0]}.file` must name the log's file")
-        if self.cutoff is None and (self.logs or self.window or people.joined_at or people.left_at):
+        if (self.logs or self.histories or self.own_cutoff) and not people.key:
+            raise ValueError("`people.key` must name the columns that say whose row or event it is")
+        if unnamed := [name for name, table in self.parts.items() if not table.origin and table is not people]:
+            raise ValueError(f"`{unnamed[0]}.file` must name its file")
+        if self.cutoff is None and (self.logs or self.histories or self.window or people.joined_at or people.left_at):
             raise ValueError("`cutoff` must say which day is the last one that the model may see")
-        if self.cutoff is not None and not (self.logs or people.joined_at or people.left_at):
-            raise ValueError("`cutoff` needs `logs`, `people.joined_at` or `people.left_at`; a plain table has none")
+        has_dates = self.logs or self.histories or people.joined_at or people.left_at or self.cutoff_column
+        if self.cutoff is not None and not has_dates:
+            raise ValueError("`cutoff` needs `logs`, `history`, `people.joined_at` or `people.left_at`")
         if not self.logs and (self.cutoff == "weekly" or (self.label and self.label.inactive_for)):
             raise ValueError("`cutoff: weekly` and `label.inactive_for` need `logs`")
         if self.label and self.label.leaves_within and not people.left_at:
             raise ValueError("`label.leaves_within` needs `people.left_at`")
         if self.cutoff == "latest" and self.label and not self.window:
-            raise ValueError("`cutoff: latest` needs `label.inactive_for` or `label.leaves_within`")
+            raise ValueError("`cutoff: latest` needs a label with a window, such as `inactive_for`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_own_cutoff(self) -> Self:
+        if self.cutoff_column and self.people_from_log:
+            raise ValueError("`cutoff.column` is a column of the people table, so name that under `people.file`")
+        if self.cutoff_column in self.people.key:
+            raise ValueError(f"leave {self.cutoff_column!r} out of `people.key`, which ties events to a person")
+        if self.own_cutoff and not (self.cutoff_column or self.people.joined_at or self.people_from_log):
+            raise ValueError("`cutoff.after_joining` needs `people.joined_at`, or people that are taken from a log")
+        return self
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if self.label and self.label.log and self.label.log not in self.logs:
+            raise ValueError(f"there is no log {self.label.log!r}.{did_you_mean(self.label.log, self.logs)}")
+        for what, names in (("features", self.feature_labels), ("logs or histories", [*self.logs, *self.histories])):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two {what} are called {twice[0]!r}")
+        may_be_dated = [id(join) for name, part in self.parts.items() if name != "label" for join in part.join]
+        if any(isinstance(each, Join) and each.time and id(each) not in may_be_dated for each in self.tables):
+            raise ValueError("a table with a `time` is joined directly to the people, a log or a history")
         return self

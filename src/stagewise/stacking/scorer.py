@@ -114,7 +114,7 @@ class Scorer:
 
     @functools.cached_property
     def recipe(self) -> Recipe:
-        return Recipe.parse(self.recipe_document)
+        return self.schema.with_its_clock(Recipe.parse(self.recipe_document))
 
     @functools.cached_property
     def schema(self) -> Schema:

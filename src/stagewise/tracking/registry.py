@@ -136,5 +136,7 @@ def _is_damaged(store: Store, version: ModelVersion) -> bool:
 def _question(recipe: Recipe, schema: Schema) -> str:
     assert recipe.label
     label = recipe.label.model_dump(include={"column", "below", "inactive_for", "leaves_within"}, exclude_none=True)
+    if recipe.label.log:
+        label |= recipe.label.model_dump(include={"log", "where", "within", "happens"}, exclude_none=True)
     label |= {"positive": sorted(positive)} if (positive := schema.settled(recipe.label).positive) else {}
     return json.dumps(label | {"key": sorted(recipe.people.key)}, ensure_ascii=False).casefold()

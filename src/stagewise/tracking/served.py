@@ -56,7 +56,7 @@ class ServedStack:
         if notes := {row: note for part in parts for row, note in part.notes.items()} | skipped:
             answer["note"] = np.array([notes.get(row) for row in range(len(rows))])
         if skipped:
-            for key in set(self.scorer.recipe.people.key) & set(rows.columns):
+            for key in set(self.scorer.recipe.row_key) & set(rows.columns):
                 sent = rows[key].to_numpy(object, na_value=None)
                 answer[key] = np.where(
                     np.equal(answer["risk"], None),  # type: ignore[call-overload]
@@ -79,7 +79,7 @@ class RequestColumns:
         self._by_spelling = {name_key(name): name for name in input_names(scorer)}
 
     def of(self, request: Any) -> pd.DataFrame:
-        rows = self._inputs_in(_as_frame(request, self.scorer.recipe.logs))
+        rows = self._inputs_in(_as_frame(request, [*self.scorer.recipe.logs, *self.scorer.recipe.histories]))
         padded = {name: width for name, width in self.scorer.padded_keys.items() if name in rows.columns}
         return (
             rows.assign(**{name: _with_zeros(rows[name], width) for name, width in padded.items()}) if padded else rows
@@ -107,13 +107,15 @@ class RequestColumns:
 def input_names(scorer: Scorer) -> list[str]:
     """Every column that a request may hold."""
     recipe = scorer.recipe
-    attributes = [name for each in scorer.predictors for name in each.featurizer.attributes.kinds]
+    used = [name for each in scorer.predictors for name in each.featurizer.attributes.kinds]
+    attributes = [name for name in used if name in scorer.schema.features]  # the others are made of logs and histories
     names = [
         *attributes,
+        *sorted(recipe.people.sources_of([*attributes, *recipe.needed_people_columns]) - {*attributes}),
         *request_columns(recipe),
         *recipe.people.columns,
         *scorer.schema.identifiers,
-        *filter(None, [scorer.schema.person]),
+        *filter(None, [scorer.schema.person, recipe.people.weight]),
     ]
     return list(dict.fromkeys(names))
 

@@ -35,7 +35,7 @@ def missing_work(evidence: Evidence) -> Iterator[Fault]:
             usual = [each.visits for each in log.trained.usage if each.course == group.course] if log.trained else []
             if max(len(log.visits(group).day), min(usual, default=0)) >= ENOUGH:
                 yield group.fault(f"the table that is joined to the log {log.name!r} lists no work. Add it.")
-        if not (least and log.trained) or log.is_of_a_selection:
+        if not (least and log.trained) or log.is_of_a_selection or evidence.recipe.own_cutoff:
             continue
         for group, share in log.shares_handed_in():
             is_whole = len(group.who) >= 0.55 * min(each.people for each in log.trained.usage)

@@ -8,7 +8,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
-from stagewise.data.cutoff.present import STEADY_PACE, has_ended, last_deadlines
+from stagewise.data.cutoff.present import STEADY_PACE, ended_long_ago, has_ended, last_deadlines
 from stagewise.data.tables.activity import RECENT_DAYS, UNLIKELY_SILENCE, Activity
 from stagewise.data.tables.clock import Clock
 
@@ -21,7 +21,7 @@ _LONGEST = 400  # days of a silence that are looked at
 def unknown_present(evidence: Evidence) -> Iterator[Fault]:
     """A thin log's last event may lie long before the day of the export."""
     recipe, timeline = evidence.recipe, evidence.timeline
-    has_a_choice = recipe.dated or not evidence.is_last_cutoff
+    has_a_choice = (recipe.dated or not evidence.is_last_cutoff) and not recipe.own_cutoff
     if evidence.purpose not in ("scoring", "refreshing") or timeline.as_of is not None or not has_a_choice:
         return
     way_out = "to tell which day it is. Give --as-of, the last day that the data covers."
@@ -69,14 +69,20 @@ def ends_early(evidence: Evidence) -> Iterator[Fault]:
             continue
         if not activity:
             yield group.fault(f"the log {log.name!r} has no events. Check that its files are all there.")
-        elif has_ended(evidence.timeline, np.isin(np.arange(len(evidence.day)), group.who))[group.who].all():
-            yield Fault("had finished their course", group.who, is_expected=True)
+        elif _is_over(evidence, group):
+            yield Fault("had finished their course", group.rows, is_expected=True)
         else:
             need = "the label's window ends on" if evidence.days_ahead else "the cutoff is"
             yield group.fault(
                 f"the log {log.name!r} ends on {day(activity.without_slight_days().days[-1])}, and {need} "
                 f"{day(until)}. Export it again, or use an earlier day."
             )
+
+
+def _is_over(evidence: Evidence, group: Group) -> bool:
+    is_over = has_ended(evidence.timeline, np.isin(np.arange(len(evidence.day)), group.who))
+    is_long_gone = evidence.recipe.dated and not evidence.recipe.own_cutoff and ended_long_ago(evidence.timeline)
+    return bool((is_over | is_long_gone)[group.who].all())
 
 
 def gap(evidence: Evidence) -> Iterator[Fault]:
@@ -106,20 +112,27 @@ def sudden_drop(evidence: Evidence) -> Iterator[Fault]:
         until = int(group.cutoff) + evidence.days_ahead
         first = max(_first_day_seen(evidence, group), until - _LONGEST)
         weeks = int(until - max(first - 7 * _WEEKS_COMPARED, visits.day.min()) + 1) // 7
-        week = (until - visits.day) // 7
-        people, events = (np.bincount(week, each, weeks)[:weeks][::-1] for each in (None, visits.events))
         starts = until + 1 - 7 * np.arange(weeks, 0, -1)
         is_open = ~clock.is_closed((starts[:, None] + np.arange(7)).ravel(), group.start).reshape(weeks, 7).any(axis=1)
-        is_busy, found = is_open & (people >= 2 * ENOUGH), None
-        if evidence.recipe.dated:
+        found = None
+        if evidence.recipe.dated:  # in the whole log, since whoever joined after the cutoff is in no row
+            whole = log.source.whole.named if group.is_everyone else log.activity(group, whole=True)
+            whole = whole.between(-np.inf, until)
+            people = _by_week(whole.days, whole.people, until, weeks)
             found = _first_drop(people[is_open], starts[is_open], first, _WEEKS_COMPARED, 0.62)
-        if found is None:
+        if found is None and not evidence.recipe.own_cutoff:
+            people, events = (_by_week(visits.day, each, until, weeks) for each in (None, visits.events))
+            is_busy = is_open & (people >= 2 * ENOUGH)
             found = _first_drop(events[is_busy] / people[is_busy], starts[is_busy], first, 2, 0.45, is_a_count=False)
         if found and found[0] + 6 < _winds_down(evidence, group):
             yield group.fault(
                 f"the log {log.name!r} falls to {found[1]:.0%} of its usual level in the week from "
                 f"{clock.name(found[0])}. Check that it is whole from then on."
             )
+
+
+def _by_week(days: Ints, counts: Ints | None, until: int, weeks: int) -> Floats | Ints:
+    return np.bincount((until - days) // 7, counts, weeks)[:weeks][::-1]
 
 
 def _winds_down(evidence: Evidence, group: Group) -> float:
@@ -189,7 +202,7 @@ def _timed_groups(evidence: Evidence) -> Iterator[tuple[LogEvidence, Group]]:
 
 
 def _first_day_seen(evidence: Evidence, group: Group) -> float:
-    return group.first_cutoff - (evidence.recipe.days_seen or np.inf) + 1
+    return group.first_cutoff - (evidence.recipe.days_needed or np.inf) + 1
 
 
 def _stops_early(log: LogEvidence, group: Group, activity: Activity, until: int) -> bool:

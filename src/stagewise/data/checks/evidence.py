@@ -15,10 +15,12 @@ from stagewise.data.checks.tallies import EventSample, Visits, split_by
 from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.codes import encode_together
 from stagewise.data.columns.spellings import folded
+from stagewise.data.cutoff.histories import histories_at
 from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import work_of_cohorts
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Coded
+from stagewise.data.schema.model import PEOPLE
 from stagewise.data.tables.activity import Activity
 from stagewise.data.tables.log import DAY, DUE, POSITION, Entries, EventLog
 from stagewise.recipe import Recipe
@@ -33,7 +35,8 @@ Purpose = Literal["training", "evaluating", "scoring", "refreshing"]
 class Group:
     """Everyone who is asked about, or one cohort of them."""
 
-    who: Ints  # places in the people table, ascending
+    who: Ints  # places in the people table, ascending; of several rows with one key, only the first
+    rows: Ints  # all of theirs
     code: int | None  # None for several cohorts together
     is_everyone: bool
     name: str | None
@@ -44,7 +47,7 @@ class Group:
 
     def fault(self, message: str) -> Fault:
         where = f"In {self.name!r}, {message}" if self.name else message[0].upper() + message[1:]
-        return Fault(where, None if self.is_everyone else self.who)
+        return Fault(where, None if self.is_everyone else self.rows)
 
 
 @dataclass(frozen=True)
@@ -64,22 +67,28 @@ class Evidence:
 
     @cached_property
     def day(self) -> Floats:
-        return np.fmax.reduce(self.days)
+        """The latest cutoff of each key, at the row under which its events are read."""
+        return self.timeline.roster.on_first_rows(np.fmax.reduce(self.days))
 
     @cached_property
     def asked(self) -> Mask:
         return ~np.isnan(self.day)
 
+    @cached_property
+    def asked_rows(self) -> Mask:
+        return ~np.isnan(np.fmax.reduce(self.days))
+
     @property
     def days_ahead(self) -> int:
         """That the label reads of the logs."""
         label = self.recipe.label
-        return (label and label.inactive_for) or 0 if self.purpose in ("training", "evaluating") else 0
+        return label.days_of_events if label and self.purpose in ("training", "evaluating") else 0
 
     @cached_property
     def groups(self) -> list[Group]:
         """Everyone first, and then each cohort that is large enough to judge."""
-        roster, asked, first = self.timeline.roster, np.flatnonzero(self.asked), np.fmin.reduce(self.days)
+        roster, asked, own = self.timeline.roster, np.flatnonzero(self.asked), self.recipe.own_cutoff
+        first = roster.on_first_rows(np.fmin.reduce(self.days), np.fmin)
         names = [name for name in self.recipe.cohort_columns if name != self.recipe.people.term]
         courses = encode_together(roster.frame, names) if names and self.timeline.logs else None
 
@@ -87,9 +96,11 @@ class Evidence:
             code = int(roster.cohort_codes[who[0]]) if not np.ptp(roster.cohort_codes[who]) else None
             name = roster.cohorts.levels[code] if roster.cohorts and code is not None else None
             course = None if code is None else folded(courses.levels[courses.codes[who[0]]]) if courses else ""
-            cutoff = self.day[who].max() if self.recipe.dated or not np.ptp(self.day[who]) else np.nan
+            shares_its_days = code is not None if own else self.recipe.dated
+            cutoff = self.day[who].max() if shares_its_days or not np.ptp(self.day[who]) else np.nan
+            rows = np.flatnonzero(np.isin(roster.first_row, who)) if own else who
             start = 0 if self.recipe.dated else roster.start[who].min()
-            return Group(who, code, len(who) == len(asked), name, course, start, first[who].min(), cutoff)
+            return Group(who, rows, code, len(who) == len(asked), name, course, start, first[who].min(), cutoff)
 
         ordered = asked[np.argsort(roster.cohort_codes[asked], kind="stable")]
         cohorts = np.split(ordered, np.flatnonzero(np.diff(roster.cohort_codes[ordered])) + 1)
@@ -102,10 +113,15 @@ class Evidence:
 
     @cached_property
     def attributes(self) -> dict[str, Spread]:
-        roster, rows = self.timeline.roster, np.flatnonzero(self.asked)
+        roster, rows = self.timeline.roster, np.flatnonzero(self.asked_rows)
         grouping = {*self.recipe.cohort_columns, self.recipe.people.term}
         names = [name for name in roster.schema.features if name in roster.frame.columns and name not in grouping]
-        sample = roster.frame[names][rows[:: len(rows) // 5_000 + 1]] if names else pl.DataFrame()
+        names = [name for name in names if roster.schema.columns[PEOPLE][name].type != "text"]  # none is stored
+        rows = rows[:: len(rows) // 5_000 + 1]
+        sample = list(roster.frame[names][rows]) if names else []
+        if self.timeline.histories:
+            at_cutoff = Rows(rows, np.fmax.reduce(self.days)[rows].astype(np.int32))
+            sample += histories_at(self.timeline.histories, roster, at_cutoff, None, only_values=True)
         return {values.name: Spread.of(values) for values in sample}
 
     def classes_of(self, who: Ints) -> dict[str, float]:
@@ -116,7 +132,7 @@ class Evidence:
         return {self.outcomes.levels[code]: float(shares[code]) for code in np.flatnonzero(shares)}
 
     def profile(self, accepted: Collection[str] = ()) -> ExportProfile:
-        everyone = np.flatnonzero(self.asked)
+        everyone = np.flatnonzero(self.asked_rows)
         classes, daily = self.classes_of(everyone).items(), {}
         if self.recipe.dated and self.logs:
             activity = self.timeline.activity.whole.everyone

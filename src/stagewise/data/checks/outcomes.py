@@ -25,7 +25,7 @@ _SHORTER = 0.85  # of the other cohorts' length
 def unfinished(evidence: Evidence) -> Iterator[Fault]:
     if evidence.at_risk is None:
         return
-    roster, everyone = evidence.timeline.roster, np.flatnonzero(evidence.asked)
+    roster, everyone = evidence.timeline.roster, np.flatnonzero(evidence.asked_rows)
     # Each term, and then each cohort, since the courses of one term may end on different days.
     whole = Coded(np.zeros(len(roster), np.intp), ["the term"])
     for units in list(filter(None, [roster.periods, roster.cohorts])) or [whole]:
@@ -56,7 +56,7 @@ def _others(evidence: Evidence, others: Ints, who: Ints) -> Ints:
     others, terms = others[~np.isnan(evidence.at_risk[others])], evidence.timeline.roster.periods
     if terms is None:
         return others
-    is_latest = terms.codes[who].min() >= terms.codes[evidence.asked].max() - 1  # terms may overlap
+    is_latest = terms.codes[who].min() >= terms.codes[evidence.asked_rows].max() - 1  # terms may overlap
     return others[(terms.codes[others] < terms.codes[who].min()) & is_latest]
 
 

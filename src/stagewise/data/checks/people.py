@@ -111,7 +111,8 @@ def survivors(evidence: Evidence) -> Iterator[Fault]:
     if log.read.share_of_strangers < 0.01 or recipe.people_from_log or not (recipe.dated or log.source.names_cohorts):
         return
     daily = log.source.strangers_by_day()
-    cutoff = everyone.first_cutoff - (0 if log.source.time.dated else everyone.start)
+    cutoff = float(np.nanmax(evidence.day)) if recipe.cutoff_column else everyone.first_cutoff
+    cutoff -= 0 if log.source.time.dated else everyone.start
     early = daily.filter(pl.col(DAY).is_between(cutoff - (recipe.days_seen or RECENT_DAYS), cutoff))
     busy = daily.filter(pl.col("people") > 0.1 * pl.col("people").median()).sort(DAY)
     late = busy.filter(pl.col(DAY) > cutoff).tail(min(recipe.window or RECENT_DAYS, RECENT_DAYS))
@@ -146,7 +147,11 @@ def subset(evidence: Evidence) -> Iterator[Fault]:
 
 
 def _has_lost_its_people(log: LogEvidence, everyone: Group) -> bool:
-    if np.isnan(everyone.cutoff) or not (log.evidence.recipe.dated or log.source.names_cohorts):
+    if (
+        log.evidence.recipe.own_cutoff
+        or np.isnan(everyone.cutoff)
+        or not (log.evidence.recipe.dated or log.source.names_cohorts)
+    ):
         return False
     until, own = everyone.cutoff + log.evidence.days_ahead, Activity.of(log.visits(everyone).day)
     weeks = [(until - 7 * back - 6, until - 7 * back) for back in range(13)]
@@ -172,7 +177,7 @@ def _on_the_days_of_training(log: LogEvidence, group: Group, usage: Usage) -> Us
     assert log.evidence.trained
     last, (position, day, events) = log.evidence.trained.cutoff, log.visits(group)
     first = max(last - (log.evidence.recipe.days_seen or np.inf) + 1, log.trained.usage[0].begins if log.trained else 0)
-    if usage.begins > first + 3 or group.cutoff < last:
+    if usage.begins > first + 3 or group.cutoff < last or log.evidence.recipe.own_cutoff:
         return None
     then = (day >= first) & (day <= last)
     silent = usage.people - len(np.unique(position[then]))
@@ -214,9 +219,12 @@ def _has_too_many_silent(usage: Usage, like: list[Usage], is_dated: bool) -> boo
 def _silent_run(log: LogEvidence, group: Group) -> int:
     """Its length, among the people in order of their ids, or in the table's order if the log follows that."""
     roster, key = log.evidence.timeline.roster, log.evidence.recipe.people.key
-    orders = [group.who[roster.frame[key][group.who].select(pl.arg_sort_by(key)).to_series().to_numpy()]]
+    asked = group.who
+    if log.evidence.recipe.own_cutoff and (whole := log.source.whole.everyone):  # ids may be in order of time
+        asked = asked[log.evidence.day[asked] >= whole.days[0]]
+    orders = [asked[roster.frame[key][asked].select(pl.arg_sort_by(key)).to_series().to_numpy()]]
     if log.is_in_order_of_people:
-        orders.append(group.who)
+        orders.append(asked)
     for who in orders:
         # Whoever is new, or is looked at on a past day, has their events later on.
         if _unlikely_run(log.is_active[who]) and (run := _unlikely_run(log.source.ever_active[who])):

@@ -10,7 +10,7 @@ from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT, Spread
 from stagewise.data.columns.codes import encode
 from stagewise.data.columns.spellings import folded
-from stagewise.data.cutoff.events import in_view
+from stagewise.data.cutoff.seen import in_view
 from stagewise.data.tables.log import DAY, KNOWN, POSITION, SECOND
 from stagewise.recipe import Log
 

@@ -7,7 +7,6 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.columns.spellings import DAY_FIRST, DECIMAL_COMMA, DECIMAL_POINT, MONTH_FIRST
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.schema.hidden_dates import hidden_days
-from stagewise.data.tables.clock import Clock
 from stagewise.data.tables.log import COUNT, DAY, POSITION, EventLog
 
 _PEOPLE, _FEWEST_PEOPLE = 1_000, 100
@@ -20,23 +19,21 @@ def after_cutoff(column: pl.Series, timeline: Timeline) -> bool:
     recipe = timeline.recipe
     if recipe.cutoff is None or np.isnan(days := _days_in(column)).all():
         return False
-    if not recipe.on_calendar or (first := timeline.cutoffs()[0]) is None:
+    if not recipe.on_calendar or (cutoff := timeline.first_days()) is None:
         return True  # nothing shows on which side of the cutoff it lies
-    cutoff = Clock(recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     return bool(np.any((days > cutoff) & ~(timeline.roster.joined > cutoff)))
 
 
 def following_the_log(attributes: list[pl.Series], timeline: Timeline) -> set[str]:
     """Such as the days since the last order: they match a log as it ends far better than as it stood at the cutoff."""
-    if not timeline.logs or (first := timeline.cutoffs()[0]) is None:
+    if not (timeline.logs and attributes) or (cutoff := timeline.first_days()) is None:
         return set()
     # From the largest cohorts, so that most of a log that is in order of cohort need not be read.
     cohorts = timeline.roster.cohort_codes
-    shuffled = np.random.default_rng(0).permutation(len(cohorts))
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(timeline.roster.is_first_row))
     rows = shuffled[np.argsort(-np.bincount(cohorts)[cohorts][shuffled], kind="stable")[:_PEOPLE]]
     if not (columns := {each.name: found for each in attributes if _varies(found := each[rows])}):
         return set()
-    cutoff = Clock(timeline.recipe).days(timeline.period_ends(first)[0], timeline.roster.start)
     following = set()
     for log in timeline.logs.values():
         events = log.of_some(np.isin(np.arange(len(cohorts)), rows))

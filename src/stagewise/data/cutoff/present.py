@@ -12,7 +12,7 @@ from stagewise.data.cutoff.schedule import work_of_cohorts
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.sources.request import AS_OF
 from stagewise.data.tables.activity import Activity
-from stagewise.data.tables.clock import Clock
+from stagewise.data.tables.clock import Clock, end_of
 from stagewise.data.tables.log import DUE
 from stagewise.errors import StagewiseError
 
@@ -20,6 +20,21 @@ STEADY_PACE = 3  # people a day; a thinner log may be silent on its last day by 
 _QUIET_DAYS = 3  # a long weekend
 _SHORTEST_COURSE, _LONG_AGO = 42, 56
 _LAST_WEEK, _FADED = 7, 0.25
+
+
+def reached_own_cutoff(timeline: Timeline, is_request: bool) -> Floats:
+    """Each row's own day, or NaN if the data has not got that far. Of a column, only `as_of` can say so."""
+    recipe, roster, days = timeline.recipe, timeline.roster, timeline.own_days
+    assert roster.cutoff is not None
+    if is_request:
+        end = end_of(_stated_in_request(timeline))
+        if recipe.dated and not recipe.cutoff_column:
+            end = np.where(np.isnan(end), end_of(np.array(Clock(recipe).yesterday())), end)
+    elif timeline.as_of is not None or (timeline.logs and not recipe.cutoff_column):
+        end = timeline.last_moment
+    else:
+        return days
+    return np.where(roster.cutoff > end, np.nan, days)
 
 
 def reached_in_files(timeline: Timeline, cutoffs: Sequence[int | datetime.date]) -> Floats:
@@ -42,20 +57,14 @@ def reached_in_files(timeline: Timeline, cutoffs: Sequence[int | datetime.date])
         return reached
     # A course that is over is scored as it stood at its end.
     ends = timeline.cohort_ends()
-    is_over = has_ended(timeline, ends < reached)
-    is_over |= recipe.on_calendar & (ends < timeline.activity.whole.last_complete_day - _LONG_AGO)
+    is_over = has_ended(timeline, ends < reached) | ended_long_ago(timeline)
     return np.where(is_over & (ends >= first), np.minimum(ends, reached), reached)
 
 
 def reached_in_request(timeline: Timeline, cutoffs: Sequence[int | datetime.date]) -> Floats:
     """Events cannot tell, since silence is what the model looks for."""
     recipe, roster = timeline.recipe, timeline.roster
-    clock, reached = Clock(recipe), np.full(len(roster), np.nan)
-    if timeline.as_of is not None:
-        return clock.days(timeline.as_of, roster.start)
-    if AS_OF in roster.frame.columns:
-        day = clock.time(roster.frame, AS_OF).day.cast(pl.Float64)
-        reached = roster.frame.with_columns(roster.start_column).select(day).to_series().to_numpy()
+    clock, reached = Clock(recipe), _stated_in_request(timeline)
     if not (unstated := np.isnan(reached)).any():
         return reached
     if len(cutoffs) == 1 and not recipe.dated:
@@ -63,6 +72,21 @@ def reached_in_request(timeline: Timeline, cutoffs: Sequence[int | datetime.date
     if not recipe.on_calendar:
         raise StagewiseError(f"This model has several cutoffs, so give {AS_OF!r}: the last day that the events cover.")
     return np.where(unstated, clock.yesterday(), reached)
+
+
+def _stated_in_request(timeline: Timeline) -> Floats:
+    clock, roster = Clock(timeline.recipe), timeline.roster
+    if timeline.as_of is not None:
+        return clock.days(timeline.as_of, roster.start)
+    if AS_OF not in roster.frame.columns:
+        return np.full(len(roster), np.nan)
+    day = clock.time(roster.frame, AS_OF).day.cast(pl.Float64)
+    return roster.frame.with_columns(roster.start_column).select(day).to_series().to_numpy()
+
+
+def ended_long_ago(timeline: Timeline) -> Mask:
+    last = timeline.activity.whole.last_complete_day
+    return timeline.recipe.on_calendar & (timeline.cohort_ends() < last - _LONG_AGO)
 
 
 def has_ended(timeline: Timeline, among: Mask) -> Mask:

@@ -6,8 +6,8 @@ import polars as pl
 from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.codes import encode
 from stagewise.data.columns.ids import loosely
-from stagewise.data.cutoff.events import in_view
 from stagewise.data.cutoff.rows import Rows
+from stagewise.data.cutoff.seen import in_view
 from stagewise.data.dataset import Schedule
 from stagewise.data.tables.log import DAY, DUE, POSITION, WEIGHT, EventLog
 
@@ -27,6 +27,8 @@ def schedule_at(source: EventLog, entries: pl.DataFrame, rows: Rows, days_seen: 
     else:
         work = work_of_cohorts(source, source.work_set, rows)
     due = work.drop_nulls(["item", "age"]).group_by("cohort", "item").max().sort("cohort", "item")
+    if source.work_set is not None and _moves(source):
+        return _for_each_row(source, due, rows, days_seen)
     due = due.filter(in_view(due["age"], days_seen))
     return Schedule(
         cohort=[roster.cohort_names[code] for code in due["cohort"]],
@@ -40,7 +42,7 @@ def schedule_at(source: EventLog, entries: pl.DataFrame, rows: Rows, days_seen: 
 def work_of_cohorts(source: EventLog, work_set: pl.DataFrame, rows: Rows) -> pl.DataFrame:
     """All the work that was set for the rows' cohorts, matched on those cohort columns that its table has."""
     log, roster = source.log, source.roster
-    one_of_each = _members(source, rows).unique(_COHORT, keep="last", maintain_order=True)
+    one_of_each = _members(source, rows).sort(_CUTOFF).unique(_COHORT, keep="last", maintain_order=True)
     position = one_of_each[POSITION]
     shared = [name for name in source.clock.recipe.cohort_columns if name in work_set.columns]
     left, right = ([loosely(name, table.schema[name]) for name in shared] for table in (roster.frame, work_set))
@@ -53,6 +55,20 @@ def work_of_cohorts(source: EventLog, work_set: pl.DataFrame, rows: Rows) -> pl.
     return _described(source, work)
 
 
+def _moves(source: EventLog) -> bool:
+    return source.clock.recipe.dated or source.clock.recipe.own_cutoff is not None
+
+
+def _for_each_row(source: EventLog, work: pl.DataFrame, rows: Rows, days_seen: int | None) -> Schedule:
+    members = _members(source, rows).with_columns(whole_day=rows.whole_day).with_row_index("row")
+    due = members.join(work, left_on=_COHORT, right_on="cohort", maintain_order="left_right")
+    due = due.with_columns(age=pl.col(_CUTOFF) - pl.col(DUE))
+    due = due.filter(in_view(due["age"], days_seen), pl.col(DUE) <= pl.col("whole_day"))
+    age, weight = (due[name].cast(pl.Float32).to_numpy() for name in ("age", "weight"))
+    row = due["row"].cast(pl.Int64).to_numpy()
+    return Schedule([], due["item"].to_list(), age, weight if source.log.weight else None, True, row, moves=True)
+
+
 def _sent(source: EventLog, events: pl.DataFrame, rows: Rows, days_seen: int | None) -> Schedule:
     """The work that a request names, with a time if it was handed in and otherwise without."""
     log, row_of = source.log, np.full(len(source.roster), -1)
@@ -60,10 +76,19 @@ def _sent(source: EventLog, events: pl.DataFrame, rows: Rows, days_seen: int | N
     row = row_of[events[POSITION].to_numpy()]
     due = events.select(source.clock.time(events, str(log.due)).day).to_series().cast(pl.Float32)
     age = pl.Series(rows.day[row], dtype=pl.Float32) - due
-    is_due = (in_view(age, days_seen) & events[str(log.object)].is_not_null()).fill_null(False).to_numpy() & (row >= 0)
+    has_passed = in_view(age, days_seen) & (due <= pl.Series(rows.whole_day[row]))
+    is_due = (has_passed & events[str(log.object)].is_not_null()).fill_null(False).to_numpy() & (row >= 0)
     items = encode(events[str(log.object)].filter(is_due))
     weight = events[log.weight].cast(pl.Float32).to_numpy()[is_due] if log.weight else None
-    return Schedule([], [items.levels[code] for code in items.codes], age.to_numpy()[is_due], weight, True, row[is_due])
+    return Schedule(
+        [],
+        [items.levels[code] for code in items.codes],
+        age.to_numpy()[is_due],
+        weight,
+        True,
+        row[is_due],
+        _moves(source),
+    )
 
 
 def _members(source: EventLog, rows: Rows) -> pl.DataFrame:

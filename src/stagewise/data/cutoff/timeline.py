@@ -2,16 +2,18 @@
 
 import datetime
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from stagewise.arrays import Floats
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
 from stagewise.data.dataset import Cutoff
 from stagewise.data.tables.activity import Activity
-from stagewise.data.tables.clock import Clock, date_of, day_of
+from stagewise.data.tables.clock import Clock, date_of, day_of, end_of
+from stagewise.data.tables.history import HistoryTable
 from stagewise.data.tables.log import EventLog
 from stagewise.data.tables.roster import Roster
 from stagewise.errors import StagewiseError
@@ -26,6 +28,7 @@ class Timeline:
     roster: Roster
     logs: Mapping[str, EventLog]
     as_of: Cutoff = None  # the user's word for the last day that the export covers
+    histories: Sequence[HistoryTable] = ()
 
     @property
     def activity(self) -> EventLog:
@@ -47,6 +50,25 @@ class Timeline:
                 "complete, or give --as-of."
             )
         return np.full(max(len(self.roster), 1), float(end))
+
+    @property
+    def last_moment(self) -> Floats:
+        """For each person, how far the export goes, with the part of a day that it may end in."""
+        end = end_of(self.end[: len(self.roster)])
+        return np.full(len(end), self.activity.whole.last_moment) if self.logs and self.as_of is None else end
+
+    @property
+    def own_days(self) -> Floats:
+        assert self.roster.cutoff is not None
+        return self.roster.cutoff // MICROSECONDS_A_DAY
+
+    def first_days(self) -> Floats | None:
+        """Each person's earliest cutoff. None for a plain table."""
+        if self.recipe.own_cutoff:
+            return self.own_days
+        if (first := self.cutoffs()[0]) is None:
+            return None
+        return Clock(self.recipe).days(self.period_ends(first)[0], self.roster.start)
 
     @cached_property
     def comings_and_goings(self) -> Activity:
@@ -75,10 +97,12 @@ class Timeline:
         if cutoff == "latest":
             return [date_of(self.end[0] - self.recipe.window)]
         # Several dates are snapshots for one stack, which is named after the last.
-        return [None] if cutoff is None else list(cutoff[-1:] if self.recipe.dated else cutoff)
+        return list(cutoff[-1:] if self.recipe.dated else cutoff) if isinstance(cutoff, list) else [None]
 
-    def training_days(self, cutoff: int | datetime.date, later: bool = False) -> dict[str, Floats]:
+    def training_days(self, cutoff: Cutoff, later: bool = False) -> dict[str, Floats]:
         """For each period that gives this cutoff's stack labelled rows, everyone's last day seen."""
+        if cutoff is None:
+            return {"": self.own_days} if self.recipe.own_cutoff else {}
         ends = self.later_period_ends(cutoff) if later else self.period_ends(cutoff)
         return {str(each): Clock(self.recipe).days(each, self.roster.start) for each in ends}
 

@@ -1,6 +1,6 @@
 """An export seen from given days: who counts at each, and the dataset that they make."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,18 +8,19 @@ import polars as pl
 
 from stagewise.arrays import Floats, Mask
 from stagewise.data.columns.codes import take
-from stagewise.data.columns.names import refuse_missing
 from stagewise.data.cutoff.elsewhere import SamePerson, elsewhere_at
-from stagewise.data.cutoff.events import events_at
+from stagewise.data.cutoff.events import events_at, own_features_at
+from stagewise.data.cutoff.histories import histories_at
 from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.schedule import schedule_at
+from stagewise.data.cutoff.seen import Seen
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.dataset import Dataset
 from stagewise.data.schema.model import PEOPLE
-from stagewise.data.tables.log import DAY, POSITION, Entries
+from stagewise.data.tables.log import DAY, OUTCOME, POSITION, Entries
 from stagewise.data.tables.roster import Roster, person_codes, whole_days
 from stagewise.errors import StagewiseError
-from stagewise.recipe import Recipe
+from stagewise.recipe import Label, Recipe
 
 
 class View:
@@ -30,7 +31,9 @@ class View:
         self.timeline = timeline
         self.recipe, self.roster, self.logs = recipe, roster, logs = timeline.recipe, timeline.roster, timeline.logs
         self.same_person = SamePerson.of(roster, recipe)
-        horizon = np.fmax.reduce([np.where(self._away(each), np.nan, each) for each in days])
+        horizon = np.fmax.reduce(
+            [np.where(self._away(each) & (not recipe.cutoff_column), np.nan, each) for each in days]
+        )
         horizon = np.fmax(horizon + ahead, self.same_person.latest(horizon)) if self.same_person else horizon + ahead
         is_early = pl.col(DAY) <= pl.lit(whole_days(horizon)).gather(pl.col(POSITION))
         self.read: dict[str, Entries] = wider.read if wider else {name: log.read(horizon) for name, log in logs.items()}
@@ -44,7 +47,8 @@ class View:
     def long_gone(self, days: Floats, from_files: bool) -> dict[str, Mask]:
         """Whose silence began before all that the model sees."""
         label, seen = self.recipe.label, self.recipe.days_seen
-        if not (label and label.inactive_for and seen):
+        asks_for_activity = label and (label.inactive_for or (label.log and self.recipe.people_from_log))
+        if not (asks_for_activity and seen) or self.recipe.own_cutoff:
             return {}
         gone = ~np.isnan(days) & ~self.active(days - seen, days) & ~(self.roster.joined > days - seen)
         return {f"had not been active for {seen} days": gone & (from_files or self.active(days - np.inf, days))}
@@ -57,38 +61,52 @@ class View:
             active[position[(day > after[position]) & (day <= until[position])]] = True
         return active
 
-    def active_after(self, rows: Rows, days: int) -> Mask:
-        """Which rows' people have an event in so many days after the row's cutoff. Only a label may ask."""
-        active = np.zeros(len(rows), bool)
-        for row_of, day_of in rows.layers(len(self.roster)):
-            cutoff = day_of.cast(pl.Float64).to_numpy()
-            active[row_of.filter(self.active(cutoff, cutoff + days)).to_numpy()] = True
-        return active
+    def rows_on(self, days: Sequence[Floats], names: Sequence[str] = ()) -> Rows:
+        rows, own = Rows.on(days, names), self.roster.cutoff
+        return rows if own is None else rows.at(own, self.recipe.dated and self.roster.periods is None)
+
+    def has_event(self, rows: Rows, label: Label) -> Mask:
+        """Which rows are followed by an event that the label looks for. Nothing else looks past a cutoff."""
+        found, days = np.zeros(len(rows), bool), label.days_of_events
+        for name in [label.log] if label.log else self.logs:
+            entries = self.entries[name]
+            if label.log and label.where:
+                if OUTCOME not in entries.columns:
+                    raise StagewiseError(f"The log {name!r} lacks a column of the label's condition {label.where!r}.")
+                entries = entries.filter(OUTCOME)
+            found[Seen.of(entries, self.logs[name], rows.later(days), days).row] = True
+        return found
 
     def dataset(self, rows: Rows) -> Dataset:
         recipe, roster, seen = self.recipe, self.roster, self.recipe.days_seen
         logs = {
             name: replace(
-                events_at(self.entries[name], source.log, rows, len(roster), seen),
+                events_at(self.entries[name], source, rows, seen),
                 schedule=schedule_at(source, self.entries[name], rows, seen),
             )
             for name, source in self.logs.items()
         }
+        made = list(histories_at(self.timeline.histories, roster, rows, seen))
+        for name, source in self.logs.items():
+            made += own_features_at(self.entries[name], source, rows, seen)
         tenure = None
         if recipe.people.joined_at or recipe.people_from_log:
             tenure = (rows.day - roster.joined[rows.position]).astype(np.float32)
+            tenure[tenure < 0] = np.nan
             # A log shows nothing from before it began, so uncapped this would grow from snapshot to snapshot.
             tenure = np.minimum(tenure, seen) if seen and not recipe.people.joined_at else tenure
         offsets = pl.Series("last_day", (rows.day - roster.start[rows.position]).astype(np.int64))
         last_day = pl.Series("last_day", rows.day).cast(pl.Date) if recipe.dated else offsets
         dataset = table_dataset(recipe, roster, rows)
-        if rows.periods:
-            persons = np.unique(rows.position, return_inverse=True)[1] if dataset.persons is None else dataset.persons
-            dataset = replace(
-                dataset, keys=dataset.keys.with_columns(snapshot=last_day), periods=rows.periods, persons=persons
-            )
+        if rows.periods and not recipe.own_cutoff:
+            dataset = replace(dataset, keys=dataset.keys.with_columns(snapshot=last_day))
+        if dataset.persons is None and (rows.periods or recipe.own_cutoff):
+            dataset = replace(dataset, persons=np.unique(roster.first_row[rows.position], return_inverse=True)[1])
         return replace(
             dataset,
+            attributes=pl.DataFrame(list({each.name: each for each in (*dataset.attributes, *made)}.values())),
+            periods=rows.periods or dataset.periods,
+            has_own_cutoffs=recipe.own_cutoff is not None,
             tenure=tenure,
             weekday=(rows.day + 3) % 7 if recipe.on_calendar else None,  # 1970 began on a Thursday
             logs=logs,
@@ -113,7 +131,7 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         return [columns[name] for name in dict.fromkeys(names) if name in columns]
 
     if recipe.people.key:
-        keys = those_present(recipe.people.key)
+        keys = those_present(recipe.row_key)
     else:
         named = those_present([person, *schema.identifiers])
         keys = [pl.Series("row", position), *(column for column in named if column.name != "row")]
@@ -124,7 +142,7 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         keys=pl.DataFrame(keys),
         attributes=pl.DataFrame(those_present([*schema.features, *strangers])),
         labels=rows.labels,
-        weights=None if rows.labels is None else _weights(recipe.people.weight, columns),
+        texts=tuple(name for name in schema.features if schema.columns[PEOPLE][name].type == "text"),
         persons=person_codes(columns[person]) if person in columns else None,
         cohorts=roster.cohorts and take(roster.cohorts, position),
         periods=roster.periods and take(roster.periods, position),
@@ -132,13 +150,3 @@ def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:
         show=pl.DataFrame(show) if show else None,
         position=position,
     )
-
-
-def _weights(name: str | None, columns: Mapping[str, pl.Series]) -> Floats | None:
-    if name is None:
-        return None
-    refuse_missing(columns, [name], "the people table")
-    weights = columns[name].cast(pl.Float64).to_numpy()
-    if wrong := np.count_nonzero(~(np.isfinite(weights) & (weights >= 0))):
-        raise StagewiseError(f"The weight {name!r} is blank or negative in {wrong:,} rows. Give a number of 0 or more.")
-    return weights

@@ -8,11 +8,11 @@ from pydantic import Field
 from stagewise.config import Section
 from stagewise.data.columns.spellings import BLANKS
 from stagewise.notation import Format
-from stagewise.recipe import ColumnType, Label, Unit
+from stagewise.recipe import ColumnType, Label, Recipe, Unit
 
 Role = Literal[
     "feature", "id", "unused", "shown", "label", "key", "person", "cohort", "term", "time", "event", "item", "value",
-    "weight",
+    "weight", "link",
 ]  # fmt: skip
 PEOPLE = "people"
 
@@ -51,23 +51,29 @@ class Schema(Section):
     files: dict[str, FileSchema] = Field(default_factory=dict)  # by the recipe's name for them
     positive: list[str] = Field(default_factory=list)  # the label's values that mean at risk
     look_back: int | None = None  # where the log began too late for the recipe's
+    counts_days: bool = False  # own cutoffs are day numbers
+    timed: list[str] = Field(default_factory=list)  # the columns in which midnight is a moment, and not a whole day
+    has_copied_logs: bool = False  # a person's rows are snapshots, each with its copy of the same events
 
     @cached_property
     def features(self) -> list[str]:
         """The people table's attributes."""
-        return self._with_role("feature")
+        return self.in_role("feature")
 
     @cached_property
     def identifiers(self) -> list[str]:
-        return self._with_role("id")
+        return self.in_role("id")
 
     @cached_property
     def person(self) -> str | None:
-        return next(iter(self._with_role("person")), None)
+        return next(iter(self.in_role("person")), None)
+
+    def with_its_clock(self, recipe: Recipe) -> Recipe:
+        return recipe.in_day_numbers() if self.counts_days else recipe
+
+    def in_role(self, role: Role, part: str = PEOPLE) -> list[str]:
+        return [name for name, column in self.columns.get(part, {}).items() if column.role == role]
 
     def settled(self, label: Label) -> Label:
         """The label with its positive values, whether they were stated or found."""
         return label.model_copy(update={"positive": self.positive or label.positive})
-
-    def _with_role(self, role: Role) -> list[str]:
-        return [name for name, column in self.columns.get(PEOPLE, {}).items() if column.role == role]

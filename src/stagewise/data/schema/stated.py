@@ -4,7 +4,7 @@ from stagewise.data.columns.names import name_key
 from stagewise.data.schema.model import PEOPLE, Role
 from stagewise.data.sources.request import AS_OF
 from stagewise.notation import Format
-from stagewise.recipe import Join, Log, Recipe, StatedColumn, Table
+from stagewise.recipe import History, Join, Log, Recipe, StatedColumn, Table
 from stagewise.recipe.sql import names_in
 
 
@@ -17,11 +17,11 @@ class Statements:
         self.links = {name for each in table.tables if isinstance(each, Join) for name in each.by}
         self.factors = {name for each in table.tables for factors in each.multiply.values() for name in factors}
         operands = [name for each in table.tables for name in each.operands]
-        operands += table.feature_operands if isinstance(table, Log) else []
+        operands += table.feature_operands if isinstance(table, Log | History) else []
         operands += names_in(recipe.label.where) if recipe.label and part == f"logs.{recipe.label.log}" else []
         self.operands = set(operands)
         self.label = recipe.label
-        self.has_attributes = part == PEOPLE
+        self.has_attributes = part == PEOPLE or isinstance(table, History)
         self._stated = {name_key(name): column for name, column in recipe.columns.items()}
         self._formats: dict[str, Format] = {}
         for each in reversed(table.tables):
@@ -49,7 +49,7 @@ def _people_roles(recipe: Recipe) -> dict[str, Role]:
         "weight": [people.weight],
         "term": [people.term],
         "person": [people.person_column],
-        "time": [*people.times, *([AS_OF] if recipe.cutoff else [])],
+        "time": [*people.times, recipe.cutoff_column, AS_OF if recipe.cutoff else None],
         "label": [label.column if label else None],
     }
     return {name: role for role, names in groups.items() for name in names if name}
@@ -62,7 +62,9 @@ def _log_roles(recipe: Recipe, table: Table) -> dict[str, Role]:
         log = table.long
         groups = {"event": log.event, "item": [log.object, log.parent], **groups}
         groups["value"] = [log.count, log.weight, *log.values, *table.marks]
-        groups["time"] = [*people.times, *log.times]
+        groups["time"] = [*people.times, *log.times, *(join.time for join in table.join)]
+    elif isinstance(table, History):
+        groups = {"key": [*people.key, *table.by], "time": [table.time, *(join.time for join in table.join)]}
     elif recipe.label:
         groups["label"] = [recipe.label.column]
     return {name: role for role, names in groups.items() for name in names if name}

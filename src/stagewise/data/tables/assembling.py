@@ -1,6 +1,5 @@
 """The tables that a recipe describes: read from their source, typed by the schema, joined and filtered."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from stagewise.data.columns.casting import as_text
-from stagewise.data.columns.ids import comparable, refuse_near_misses
-from stagewise.data.columns.names import name_key, require, respell, under_usual_names
-from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.data.columns.names import require, respell, under_usual_names
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
+from stagewise.data.files.cells import SAMPLE_ROWS, Cells, FileOptions
 from stagewise.data.files.finding import stem
 from stagewise.data.schema.converter import Converter
 from stagewise.data.schema.model import PEOPLE, ColumnSchema, FileSchema, Schema
@@ -18,14 +17,17 @@ from stagewise.data.schema.stated import Statements
 from stagewise.data.schema.types import guess_column
 from stagewise.data.sources.base import Source
 from stagewise.data.sources.request import IS_FILTERED
-from stagewise.data.tables.expressions import filtered, with_condition, with_formula
+from stagewise.data.tables.clock import ticks
+from stagewise.data.tables.expressions import filtered, has_operands, with_condition, with_formula
+from stagewise.data.tables.joins import describe, join_as_of, join_onto
 from stagewise.data.tables.overlap import FILE
 from stagewise.decoding import UNICODE
-from stagewise.errors import StagewiseError, listing
-from stagewise.recipe import Join, Log, Recipe, Table
+from stagewise.recipe import History, Log, Recipe, Table
 from stagewise.recipe.sql import names_in
 
-logger = logging.getLogger(__name__)
+WHOLE_DAY = "__whole_day"  # the row's cutoff was written with no time
+_AS_TEXT = ColumnSchema(type="text")
+_KEPT = "__kept"
 
 
 class Tables:
@@ -35,10 +37,23 @@ class Tables:
         self.recipe, self.source, self._stored = recipe, source, stored
         self.columns = {part: dict(stored.columns.get(part, {})) if stored else {} for part in recipe.parts}
         self._files = dict(stored.files) if stored else {}
+        self._timed = set(stored.timed if stored else ())
+
+    @property
+    def is_training(self) -> bool:
+        return self._stored is None
 
     @property
     def schema(self) -> Schema:
-        return Schema(columns=self.columns, files=self._files)
+        return Schema(columns=self.columns, files=self._files, timed=sorted(self._timed))
+
+    def is_timed(self, part: str, frame: pl.DataFrame | pl.LazyFrame, name: str) -> bool:
+        """Whether the column had times of day in training. Other rows of an export or a request have no say."""
+        if self._stored is None:
+            times = frame.lazy().select(ticks(name, require(frame, [name], part)[name])).drop_nulls()
+            if (times.head(SAMPLE_ROWS).collect().to_series() % MICROSECONDS_A_DAY).max():
+                self._timed.add(f"{part}.{name}")
+        return f"{part}.{name}" in self._timed
 
     def load(self, part: str, table: Table | None = None) -> pl.DataFrame | pl.LazyFrame:
         """A part of the recipe, or a table that is joined to it. Only a request's is in memory."""
@@ -55,6 +70,8 @@ class Tables:
                 encoding=layout.encoding, separator=layout.separator, sheet=layout.sheet, rows_above=layout.rows_above
             )
             self._files.setdefault(table.origin or PEOPLE, saved)
+        if table is self.recipe.people and (cutoff := self.recipe.cutoff_column):
+            files = [_with_whole_days(cells, cutoff) for cells in files]
         if self.source.is_request:
             return self._typed(files, part, table)[0]
         made = [*table.extract, *filter(None, [table.file_name_as, table.split])]
@@ -76,7 +93,12 @@ class Tables:
         """The frame with the table's joins, formulas and conditions. Checking reads it, so suits a small one."""
         frame = self._with_categories(frame, part)
         for join in table.join:
-            frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins)
+            if not join.time:
+                frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins)
+            elif isinstance(table, Log | History):  # one that is joined to the people is a history
+                time, lookup = str(table.time), self.load(part, join).lazy()
+                are_timed = self.is_timed(part, frame, time), self.is_timed(f"{part}.{join.origin}", lookup, join.time)
+                frame = join_as_of(frame, time, lookup, join, are_timed)
         columns, source = self.columns[part], describe(table)
         for name, sql in table.formulas.items():
             if not self._is_an_unknown_outcome(name, sql, frame):
@@ -87,10 +109,8 @@ class Tables:
 
     def guess(self, part: str, files: list[pl.DataFrame]) -> None:
         """Adds the columns that the schema lacks. Beside a stored schema, only those that the recipe has a use for."""
-        known = self.columns[part]
-        if not (
-            new := [name for name in dict.fromkeys(n for each in files for n in each.columns) if name not in known]
-        ):
+        known, names = self.columns[part], dict.fromkeys(name for each in files for name in each.columns)
+        if not (new := [name for name in names if name not in known and name != WHOLE_DAY]):
             return
         statements = Statements(self.recipe, part)
         is_needless = self._stored is not None and part == PEOPLE
@@ -109,7 +129,7 @@ class Tables:
         columns, source = self.columns[part], "the request"
         for name, sql in table.formulas.items():
             sent = set(frame.collect_schema())
-            if name not in sent - set(names_in(sql)) and _has_operands(frame, sql):
+            if name not in sent - set(names_in(sql)) and has_operands(frame, sql):
                 frame = with_formula(frame.lazy(), name, sql, columns, source).collect()
         if IS_FILTERED in frame.collect_schema():
             for sql in table.conditions:
@@ -120,7 +140,7 @@ class Tables:
 
     def _is_an_unknown_outcome(self, name: str, sql: str, frame: pl.LazyFrame) -> bool:
         is_label = self._stored is not None and self.recipe.label is not None and name == self.recipe.label.column
-        return is_label and not _has_operands(frame, sql)
+        return is_label and not has_operands(frame, sql)
 
     def _options(self, table: Table) -> FileOptions:
         trained = self._stored.files.get(table.origin or PEOPLE) if self._stored else None
@@ -148,8 +168,9 @@ class Tables:
         at_hand = [cells.at_hand[list(dict.fromkeys(only))] if only else cells.at_hand for cells in files]
         self.guess(part, [each.drop(leaving, strict=False) for each in at_hand] if leaving else at_hand)
         known, is_request = self.columns[part], self.source.is_request
+        operands = Statements(self.recipe, part).operands
         wanted = {
-            name: _AS_TEXT if column.role == "unused" else column
+            name: _AS_TEXT if column.role == "unused" and name not in operands else column
             for name, column in known.items()
             if name in only or not only
         }
@@ -171,12 +192,12 @@ class Tables:
         return frame.cast(dict.fromkeys(texts, pl.Categorical))
 
 
-_AS_TEXT = ColumnSchema(type="text")
-_KEPT = "__kept"
-
-
-def _has_operands(frame: pl.DataFrame | pl.LazyFrame, sql: str) -> bool:
-    return set(map(name_key, names_in(sql))) <= set(map(name_key, frame.collect_schema()))
+def _with_whole_days(cells: Cells, name: str) -> Cells:
+    """Once it is typed, a date would look like its midnight."""
+    dtype, text = cells.frame.collect_schema().get(name), pl.col(name)
+    is_whole = ~text.str.contains(":") & text.cast(pl.Float64, strict=False).is_null()
+    marked = cells.frame.with_columns((is_whole if dtype == pl.String else pl.lit(dtype == pl.Date)).alias(WHOLE_DAY))
+    return replace(cells, frame=marked)
 
 
 def _with_made_columns(frame: pl.DataFrame | pl.LazyFrame, table: Table, source: str) -> pl.DataFrame | pl.LazyFrame:
@@ -189,49 +210,3 @@ def _with_made_columns(frame: pl.DataFrame | pl.LazyFrame, table: Table, source:
         text = as_text(pl.col(table.split), require(frame, [table.split], source)[table.split])
         frame = frame.with_columns(text.str.extract_all(r"\S+")).explode(table.split)
     return frame
-
-
-def describe(table: Table) -> str:
-    return table.file or ("the query" if table.query else "the table")
-
-
-def join_onto(frame: pl.LazyFrame, lookup: pl.LazyFrame, join: Join, check: bool) -> pl.LazyFrame:
-    """Add the lookup's columns to each row. Where both have a column, the frame's own is kept."""
-    own = frame.collect_schema()
-    if join.columns and set(join.columns) <= set(own) and not check:
-        return frame
-    lookup = respell(lookup, own)
-    by = join.by or [name for name in lookup.collect_schema() if name in own and name not in join.columns]
-    if not by:
-        raise StagewiseError(
-            f"{describe(join)} has no column in common with the table it joins. Use `rename` to give one."
-        )
-    require(frame, by, f"the table that {describe(join)} joins")
-    theirs = require(lookup, [*by, *join.columns], describe(join))
-    added = [name for name in join.columns or theirs if name not in own]
-    left, right = comparable(by, own, theirs)
-    rows = lookup.select(*right, *added).drop_nulls(by).unique(maintain_order=True).collect()
-    if repeats := rows.height - rows.select(by).n_unique():
-        raise StagewiseError(
-            f"Joining {describe(join)} by {listing(by)} would multiply rows: {repeats:,} of its rows repeat another's "
-            f"{listing(by)} with different values. Name all the columns that identify a row under `by`, "
-            "or describe a table of events under `logs`."
-        )
-    # A log is too long to check as a matter of course, but numbers against text is the mark of lost zeros.
-    if check or any(own[name].is_numeric() != theirs[name].is_numeric() for name in by):
-        keys = (frame.select(left) if check else frame.select(by).unique().select(left)).collect(engine="streaming")
-        unmatched = keys.join(rows, on=by, how="anti")
-        refuse_near_misses(unmatched, rows, describe(join), "the table that it joins")
-        if check and keys.height:
-            _count_unmatched(unmatched.height, keys, describe(join))
-    return frame.with_columns(left).join(rows.lazy(), on=by, how="left", maintain_order="left")
-
-
-def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:
-    if unmatched == keys.height:
-        raise StagewiseError(
-            f"No row of {file} matches anyone by {listing(keys.columns)}. Check that both tables hold the same ids, "
-            "or name the columns to match under `by`."
-        )
-    if unmatched:
-        logger.warning("%s people have no row in %s, so its columns are blank for them.", f"{unmatched:,}", file)

@@ -27,6 +27,26 @@ def date_of(day: float) -> datetime.date:
     return _EPOCH + datetime.timedelta(days=int(day))
 
 
+def end_of(days: Floats | Ints) -> Floats:
+    """Each day's last moment. A moment counts microseconds from day 0, which a float holds exactly."""
+    return (days + 1.0) * MICROSECONDS_A_DAY - 1
+
+
+def ticks(name: str, dtype: pl.DataType) -> pl.Expr:
+    """A column of dates or of day numbers, in microseconds as it counts them."""
+    if dtype.is_temporal():
+        return pl.col(name).cast(MOMENT).cast(pl.Int64)
+    return (pl.col(name).cast(pl.Float64) * MICROSECONDS_A_DAY).round().cast(pl.Int64, strict=False)
+
+
+def moments(name: str, dtype: pl.DataType, is_timed: bool | pl.Expr) -> pl.Expr:
+    """Like `ticks`, but a day with no time stands for its end."""
+    is_a_day = (ticks(name, dtype) % MICROSECONDS_A_DAY == 0) & (
+        not is_timed if isinstance(is_timed, bool) else ~is_timed
+    )
+    return (ticks(name, dtype) + is_a_day.cast(pl.Int64) * (MICROSECONDS_A_DAY - 1)).cast(pl.Float64)
+
+
 @dataclass(frozen=True)
 class Time:
     """A column of dates or of day offsets, as expressions."""
@@ -59,10 +79,14 @@ class Clock:
         if not dated:
             number = pl.col(name) if dtype.is_integer() else pl.col(name).cast(pl.Float64).floor()
             return Time(number.cast(pl.Int32, strict=False), None)
-        ticks = pl.col(name).cast(MOMENT).cast(pl.Int64)
-        return Time(
-            (ticks // MICROSECONDS_A_DAY).cast(pl.Int32), (ticks % MICROSECONDS_A_DAY // 1_000_000).cast(pl.Int32)
-        )
+        day, time = ticks(name, pl.Datetime()) // MICROSECONDS_A_DAY, ticks(name, pl.Datetime()) % MICROSECONDS_A_DAY
+        return Time(day.cast(pl.Int32), (time // 1_000_000).cast(pl.Int32))
+
+    def moment(self, frame: pl.DataFrame | pl.LazyFrame, name: str, is_timed: bool | pl.Expr) -> pl.Expr:
+        """On the common count. Needs the column `START`."""
+        if self.time(frame, name).dated:
+            return moments(name, pl.Datetime(), is_timed)
+        return moments(name, pl.Float64(), is_timed) + pl.col(START).cast(pl.Float64) * MICROSECONDS_A_DAY
 
     def days(self, when: int | datetime.date, start: Floats) -> Floats:
         """One day, as the user writes it, on the common count for people with these starts."""

@@ -11,9 +11,10 @@ from stagewise.data.columns.names import name_key, refuse_missing
 from stagewise.data.columns.spellings import folded
 from stagewise.data.schema.model import ColumnSchema
 from stagewise.errors import StagewiseError
-from stagewise.recipe.sql import Token, tokens_of
+from stagewise.recipe.sql import Token, names_in, tokens_of
 
 _KEPT = "__kept"
+_TEXT_TYPES = ("text", "varchar", "string", "char")
 _YES = ("true", "yes", "1", "t", "y")
 _LETTERS = {"(": "(", ")": ")", ",": ",", "=": "=", "==": "=", "<>": "!", "!=": "!", "not": "n", "in": "i"}
 _LETTERS |= {"and": "&", "or": "&", "when": "w", "then": "t", "between": "b"}
@@ -47,6 +48,10 @@ def filtered(frame: pl.LazyFrame, sql: str, columns: Mapping[str, ColumnSchema],
     return with_condition(frame, _KEPT, sql, columns, source).filter(_KEPT).drop(_KEPT)
 
 
+def has_operands(frame: pl.DataFrame | pl.LazyFrame, sql: str) -> bool:
+    return set(map(name_key, names_in(sql))) <= set(map(name_key, frame.collect_schema()))
+
+
 def _evaluated(
     frame: pl.LazyFrame, name: str, sql: str, columns: Mapping[str, ColumnSchema], source: str, is_condition: bool
 ) -> pl.LazyFrame:
@@ -63,6 +68,8 @@ def _evaluated(
     tests = _tests_of_names(tokens, is_condition)
     for place, column in ((place, each.text) for place, each in enumerate(tokens) if each.kind == "column"):
         operand, dtype = _operand(column, dtypes[column], columns.get(column))
+        if _is_joined_as_text(tokens, place):
+            operand, dtype = as_text(pl.col(column), dtypes[column]), pl.String()
         end, values, is_negated = tests.get(place, (place, [], False))
         if values and (dtype == pl.String or (dtype.is_numeric() and not values[0][0].isdigit())):
             names = (each[1:-1].replace("''", "'") if each.startswith("'") else each for each in values)
@@ -78,7 +85,9 @@ def _evaluated(
     except pl.exceptions.PolarsError as error:
         cause = re.sub(r"__operand_(\d+)", lambda found: tokens[int(found[1])].text, str(error).partition("\n")[0])
         raise StagewiseError(f"The expression {sql!r} does not fit {source}: {cause}.") from None
-    return result.with_columns(pl.col("__result").alias(name)).drop("__result")
+    value, is_a_duration = pl.col("__result"), result.collect_schema()["__result"] == pl.Duration
+    value = value.dt.total_days(fractional=True) if is_a_duration else value
+    return result.with_columns(value.alias(name)).drop("__result")
 
 
 def _operand(name: str, dtype: pl.DataType, column: ColumnSchema | None) -> tuple[pl.Expr, pl.DataType]:
@@ -88,6 +97,15 @@ def _operand(name: str, dtype: pl.DataType, column: ColumnSchema | None) -> tupl
     if column.type in ("number", "time") if column else dtype.is_numeric():
         return pl.col(name).cast(pl.Float64, strict=False), pl.Float64()
     return as_text(pl.col(name), dtype), pl.String()
+
+
+def _is_joined_as_text(tokens: list[Token], place: int) -> bool:
+    """As a number, 17 would come out as "17.0"."""
+    words = ["", *(each.text if each.kind != "column" else "" for each in tokens), "", "", ""]
+    before, after = words[place], words[place + 2 : place + 4]
+    opened = [each for each in words[: place + 1] if each in ("(", ")", "concat", "concat_ws")]
+    is_an_argument = opened[-2:] in (["concat", "("], ["concat_ws", "("]) and {before, after[0]} <= set("(,)")
+    return "||" in (before, after[0]) or is_an_argument or (after[0] in ("as", "::") and after[1] in _TEXT_TYPES)
 
 
 def _tests_of_names(tokens: list[Token], is_condition: bool) -> dict[int, tuple[int, list[str], bool]]:

@@ -10,7 +10,8 @@ from stagewise.data.columns.casting import text_of, texts_of
 from stagewise.data.columns.names import require
 from stagewise.data.columns.spellings import folded
 from stagewise.data.dataset import Coded
-from stagewise.data.tables.assembling import Tables, describe, join_onto
+from stagewise.data.tables.assembling import Tables
+from stagewise.data.tables.joins import describe, join_onto
 from stagewise.errors import StagewiseError, did_you_mean, listing
 from stagewise.recipe import Join, Label
 
@@ -98,6 +99,9 @@ def meaning(label: Label) -> str:
     >>> meaning(Label(column="result", positive=["Fail", "Withdrawn"]))
     "'result' is 'Fail' or 'Withdrawn'"
     """
+    if label.log:
+        which = f"{'an' if label.happens else 'no'} event in {label.log!r}{f' where {label.where}' * bool(label.where)}"
+        return f"{which} in the next {label.window} days"
     if label.window:
         return f"{'no activity in' if label.inactive_for else 'leaving within'} the next {label.window} days"
     rule = " or ".join(map(repr, label.positive)) if label.below is None else f"below {label.below:g}"

@@ -1,6 +1,7 @@
 """One log as a query: each event tied to its row of the people table, and read only up to a given day."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import xor
@@ -9,11 +10,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Floats, Mask
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.columns.ids import comparable, refuse_near_misses
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
 from stagewise.data.sources.request import POSITION
 from stagewise.data.tables.activity import Activity
 from stagewise.data.tables.clock import Clock, Time
+from stagewise.data.tables.own_features import term_of
 from stagewise.data.tables.roster import Roster, whole_days
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Log
@@ -23,11 +26,11 @@ logger = logging.getLogger(__name__)
 # The columns that reading adds. Event types, items and values keep the names that the recipe gives them.
 DAY, SECOND, COUNT = "__day", "__second", "__count"
 WEIGHT, RELEASED, KNOWN, DUE = "__weight", "__released", "__known", "__due"
+MOMENT, KNOWN_MOMENT = "__moment", "__known_moment"  # only where rows have their own cutoffs
+OUTCOME = "__outcome"  # the event is one that the label looks for
 _HORIZON = "__horizon"
-_LATE_EVENING = 23 * 3600
-
-
 _COHORT = "__cohort"
+_LATE_EVENING = 23 * 3600
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class WholeLog:
     everyone: Activity
     by_cohort: dict[int, Activity]
     last_complete_day: float  # NaN if the log is empty
+    last_moment: float
+    named: Activity  # without the events that name nobody, whose number says little
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,11 @@ class EventLog:
     roster: Roster
     clock: Clock
     work_set: pl.DataFrame | None = None  # all the work that is set, whether or not it was handed in
+    timed: Collection[str] = ()  # the columns in which midnight is a moment
+
+    def holders(self, position: Ints) -> Ints:
+        """The rows under which these rows' events are read. In a request, each row has its own."""
+        return position if isinstance(self.frame, pl.DataFrame) else self.roster.first_row[position]
 
     @cached_property
     def time(self) -> Time:
@@ -63,6 +73,7 @@ class EventLog:
 
     def read(self, horizon: Floats) -> Entries:
         """Each person's events up to and including their horizon, in the files' order. A NaN horizon takes none."""
+        horizon = horizon if isinstance(self.frame, pl.DataFrame) else self.roster.on_first_rows(horizon)
         entries = self.until(horizon).select(POSITION, *self._columns()).collect(engine=self._engine)
         unknown, undated = entries[POSITION].null_count(), entries[DAY].null_count()
         if not (unknown or undated):
@@ -112,15 +123,17 @@ class EventLog:
         cohorts = daily.drop_nulls(_COHORT).partition_by(_COHORT, as_dict=True)
         by_cohort = {code: activity(days).without_strays(today) for (code,), days in cohorts.items()}
         if not everyone:
-            return WholeLog(everyone, by_cohort, np.nan)
+            return WholeLog(everyone, by_cohort, np.nan, np.nan, everyone)
         if strays := daily.filter(pl.col(DAY) > everyone.days[-1])["people"].sum():
             logger.info(
                 "Log %r: %d date(s) lie long after all others, and are not taken for its end.", self.name, strays
             )
         # A log with times of day that stops before the late evening was exported during its last day.
         last = int(everyone.days[-1])
-        stops_early = (daily[SECOND] > 0).any() and (daily.filter(pl.col(DAY) == last)[SECOND] < _LATE_EVENING).all()
-        return WholeLog(everyone, by_cohort, last - stops_early)
+        second = daily.filter(pl.col(DAY) == last)[SECOND].to_numpy().max() if daily[SECOND].max() else 86_399
+        moment = last * MICROSECONDS_A_DAY + (int(second) + 1) * 1_000_000 - 1
+        named = activity(daily.with_columns(pl.col("people") - pl.col("nameless")))
+        return WholeLog(everyone, by_cohort, last - bool(second < _LATE_EVENING), moment, named)
 
     @cached_property
     def ever_active(self) -> Mask:
@@ -149,15 +162,20 @@ class EventLog:
     def _people(self) -> pl.Expr:
         own = [name for name in self.clock.recipe.people.key if name not in self.clock.recipe.cohort_columns]
         who = reduce(xor, (pl.col(name).hash(seed) for seed, name in enumerate(own or self.clock.recipe.people.key)))
-        nameless = pl.col(self.clock.recipe.people.key[-1]).null_count()  # such an event too shows that a day was busy
-        return (who.approx_n_unique().cast(pl.Int64) + nameless).alias("people")
+        return (who.approx_n_unique().cast(pl.Int64) + self._nameless).alias("people")
+
+    @property
+    def _nameless(self) -> pl.Expr:
+        """Such an event too shows that a day was busy."""
+        return pl.col(self.clock.recipe.people.key[-1]).null_count().alias("nameless")
 
     def _by_cohort_and_day(self) -> pl.DataFrame:
         """A stranger's event counts for the cohort that it names. If the log names none, it counts for none."""
         recipe, people, frame = self.clock.recipe, self.roster.frame, self.frame.lazy()
         names, schema, codes = recipe.cohort_columns, frame.collect_schema(), self.roster.cohort_codes
         cohort, day = pl.Series(_COHORT, codes), self.time.written.alias(DAY)
-        measures = [self._people, (pl.lit(0) if self.time.second is None else self.time.second.max()).alias(SECOND)]
+        last_second = pl.lit(0) if self.time.second is None else self.time.second.max()
+        measures = [self._people, self._nameless, last_second.alias(SECOND)]
         if not self.names_cohorts or (recipe.people.starts_at and not self.time.dated):
             daily = self._link(frame, cohort).group_by(_COHORT, self.time.day.alias(DAY)).agg(measures)
         elif names:
@@ -185,6 +203,7 @@ class EventLog:
         left, right = comparable(key, frame.collect_schema(), people.schema)
         position = pl.int_range(pl.len(), dtype=pl.UInt32).alias(POSITION)
         lookup = people.select(*right, position, self.roster.start_column, *more)
+        lookup = lookup if self.roster.cutoff is None else lookup.filter(self.roster.is_first_row)
         return frame.with_columns(left).join(lookup.lazy(), on=key, how="left", maintain_order="left")
 
     def _columns(self) -> list[pl.Expr]:
@@ -199,4 +218,9 @@ class EventLog:
         for alias, name in ((COUNT, log.count), (WEIGHT, log.weight)):
             if name:
                 columns.append(pl.col(name).cast(pl.Float32).alias(alias))
-        return [*columns, *map(pl.col, dict.fromkeys([*log.categories, *log.values]))]
+        for alias, name in ((MOMENT, log.time), (KNOWN_MOMENT, log.known_at)):
+            if name and self.clock.recipe.own_cutoff:
+                columns.append(self.clock.moment(self.frame, name, name in self.timed).alias(alias))
+        outcome = [OUTCOME] if OUTCOME in self.frame.collect_schema() else []
+        names = [*log.categories, *log.values, *map(term_of, log.features), *outcome]
+        return [*columns, *map(pl.col, dict.fromkeys(names))]

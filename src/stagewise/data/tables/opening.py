@@ -1,72 +1,130 @@
 """From a recipe's tables to the people and the logs' queries. Only small tables are read here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
+from stagewise.arrays import Floats
 from stagewise.data.columns.names import require
+from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
 from stagewise.data.schema.model import PEOPLE
 from stagewise.data.sources.request import POSITION
 from stagewise.data.tables.activity import Activity
-from stagewise.data.tables.assembling import Tables, describe
+from stagewise.data.tables.assembling import WHOLE_DAY, Tables
 from stagewise.data.tables.clock import Clock
-from stagewise.data.tables.log import EventLog
+from stagewise.data.tables.expressions import has_operands, with_condition
+from stagewise.data.tables.joins import describe
+from stagewise.data.tables.log import OUTCOME, EventLog
 from stagewise.data.tables.overlap import FILE, without_overlap
+from stagewise.data.tables.own_features import term_of, with_terms
 from stagewise.data.tables.roster import Roster
 from stagewise.recipe import Log, Recipe
 
 _FIRST = "__first"  # the time of a person's first event
+Frame = pl.DataFrame | pl.LazyFrame
 
 
-def open_tables(tables: Tables) -> tuple[Roster, dict[str, EventLog]]:
-    recipe, clock = tables.recipe, Clock(tables.recipe)
-    if tables.source.is_request:
-        roster = Roster.of(_in_memory(tables.load(PEOPLE)), recipe, "the request")
-        events = {name: _in_memory(tables.load(f"logs.{name}")) for name in recipe.logs}
-        events = {name: each.with_columns(roster.start_column.gather(each[POSITION])) for name, each in events.items()}
-        if recipe.people_from_log and not recipe.people.joined_at:
-            (name, log), joined = next(iter(recipe.logs.items())), np.full(len(roster), np.nan)
-            days = events[name].select(clock.time(events[name], str(log.long.time)).day.cast(pl.Float64))
-            np.fmin.at(joined, events[name][POSITION].to_numpy(), days.to_series().to_numpy())
-            roster = replace(roster, joined=joined)
-        return roster, {
-            name: EventLog(name, log.long, events[name], roster, clock) for name, log in recipe.logs.items()
-        }
-
+def open_tables(tables: Tables) -> tuple[Recipe, Roster, dict[str, EventLog]]:
+    """Also the recipe again, now that the data has shown whether own cutoffs are dates."""
+    recipe, is_request = tables.recipe, tables.source.is_request
+    people = None if recipe.people_from_log and not is_request else _people_table(tables)
     frames = {name: _log_frame(tables, name, log) for name, log in recipe.logs.items()}
-    if recipe.people_from_log:
-        people = _people_in(next(iter(frames.values())), recipe)
+    if recipe.own_cutoff and tables.is_training and _counts_days(recipe, people, frames):
+        recipe = recipe.in_day_numbers()
+    clock = Clock(recipe)
+    frames = {name: _each_event_once(frame, name, clock) for name, frame in frames.items()}
+    if people is None:
+        people = _completed(_people_in(next(iter(frames.values())).lazy(), recipe), tables)
+    elif is_request and recipe.people_from_log:
+        people = _with_first_events(people, _in_memory(next(iter(frames.values()))), recipe)
+    roster = _roster(tables, recipe, people, frames)
+    logs = {}
+    for name, log in recipe.logs.items():
+        part, frame = f"logs.{name}", frames[name]
+        times = filter(None, [log.long.time, log.known_at]) if recipe.own_cutoff else ()
+        timed = [each for each in times if tables.is_timed(part, frame, each)]
+        if isinstance(frame, pl.DataFrame):
+            frame = frame.with_columns(roster.start_column.gather(frame[POSITION]))
+        work_set = None if is_request else _work_set(tables, name, log)
+        logs[name] = EventLog(name, log.long, frame, roster, clock, work_set, timed)
+    return recipe, roster, logs
+
+
+def _people_table(tables: Tables) -> pl.DataFrame:
+    if tables.source.is_request:
+        return _in_memory(tables.load(PEOPLE))
+    return _completed(_in_memory(tables.read(PEOPLE, tables.recipe.people, at_once=True)), tables)
+
+
+def _completed(people: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    stated = tables.recipe.people
+    if stated.join or stated.formulas or stated.conditions:
+        people = tables.complete(people.lazy(), PEOPLE, stated, check_joins=True).collect()
+    tables.guess(PEOPLE, [people.drop(_FIRST, strict=False)])  # the columns that no file of its own held
+    return people
+
+
+def _counts_days(recipe: Recipe, people: pl.DataFrame | None, frames: Mapping[str, Frame]) -> bool:
+    if people is not None and (name := recipe.cutoff_column or recipe.people.joined_at):
+        return not require(people, [name], describe(recipe.people))[name].is_temporal()
+    name, log = next(iter(recipe.logs.items()))
+    return not frames[name].collect_schema()[str(log.long.time)].is_temporal()
+
+
+def _roster(tables: Tables, recipe: Recipe, people: pl.DataFrame, frames: Mapping[str, Frame]) -> Roster:
+    clock, source = Clock(recipe), "the request" if tables.source.is_request else describe(recipe.people)
+    roster = Roster.of(people.drop(_FIRST, WHOLE_DAY, strict=False), recipe, source)
+
+    def for_each_row(time: pl.Expr) -> Floats:
+        return people.with_columns(roster.start_column).select(time.cast(pl.Float64)).to_series().to_numpy()
+
+    if _FIRST in people.columns and not recipe.people.joined_at:  # before their first event, nobody knew of them
+        roster = replace(roster, joined=for_each_row(clock.time(people, _FIRST).day))
+    if not (own := recipe.own_cutoff):
+        return roster
+    is_timed: bool | pl.Expr
+    if name := own.column or recipe.people.joined_at:
+        is_timed = tables.is_timed(PEOPLE, people, name)
+        is_timed = ~pl.col(WHOLE_DAY) & is_timed if own.column else is_timed
     else:
-        people = _in_memory(tables.read(PEOPLE, recipe.people, at_once=True))
-    if recipe.people.join or recipe.people.formulas or recipe.people.conditions:
-        people = tables.complete(people.lazy(), PEOPLE, recipe.people, check_joins=True).collect()
-    first_day, people = people.get_column(_FIRST, default=None), people.drop(_FIRST, strict=False)
-    tables.guess(PEOPLE, [people])  # the columns that no file of its own held
-    roster = Roster.of(people, recipe, describe(recipe.people))
-    if first_day is not None and not recipe.people.joined_at:  # before their first event, nobody knew of them
-        day = clock.time(first_day.to_frame(), _FIRST).day.cast(pl.Float64)
-        roster = replace(roster, joined=pl.DataFrame([first_day, roster.start_column]).select(day).to_numpy()[:, 0])
-    return roster, {
-        name: EventLog(name, log.long, frames[name], roster, clock, _work_set(tables, name, log))
-        for name, log in recipe.logs.items()
-    }
+        log_name, log = next(iter(recipe.logs.items()))
+        name, is_timed = _FIRST, tables.is_timed(f"logs.{log_name}", frames[log_name], str(log.long.time))
+    moment = for_each_row(clock.moment(people, name, is_timed))
+    return replace(roster, cutoff=moment + (own.after_joining or 0) * MICROSECONDS_A_DAY)
 
 
-def _in_memory(frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+def _with_first_events(people: pl.DataFrame, events: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+    first = events.group_by(POSITION).agg(pl.min(str(next(iter(recipe.logs.values())).long.time)).alias(_FIRST))
+    return people.with_row_index(POSITION).join(first, on=POSITION, how="left", maintain_order="left").drop(POSITION)
+
+
+def _in_memory(frame: Frame) -> pl.DataFrame:
     return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
 
 
-def _log_frame(tables: Tables, name: str, log: Log) -> pl.LazyFrame:
-    key, frame = tables.recipe.people.key, tables.load(f"logs.{name}").lazy()
+def _log_frame(tables: Tables, name: str, log: Log) -> Frame:
+    """With what each event adds to the user's own features, and in files to the label."""
+    part, key, label = f"logs.{name}", tables.recipe.people.key, tables.recipe.label
+    frame, columns, source = tables.load(part), tables.columns[part], f"the log {name!r}"
+    if tables.source.is_request:
+        return with_terms(frame.lazy(), log.features, columns, source).collect() if log.features else frame
     if log.marks:
-        return _one_row_per_mark(frame, log, key)
-    require(frame, [*key, *log.columns], f"{describe(log)} or the tables joined to it" if log.join else describe(log))
+        frame = _one_row_per_mark(frame.lazy(), log, key)
+    else:
+        require(frame, [*key, *log.columns], describe(log) + " or the tables joined to it" * bool(log.join))
+    frame = with_terms(frame.lazy(), log.features, columns, source)
+    if label and label.log == name and label.where and (tables.is_training or has_operands(frame, label.where)):
+        return with_condition(frame, OUTCOME, label.where, columns, source)
+    return frame
+
+
+def _each_event_once(frame: Frame, name: str, clock: Clock) -> Frame:
     if FILE not in frame.collect_schema():
         return frame
-    day = Clock(tables.recipe).time(frame, str(log.time)).written
-    return without_overlap(frame, day, list(dict.fromkeys([*key, *log.columns])), name)
+    log, key = clock.recipe.logs[name], clock.recipe.people.key
+    columns = list(dict.fromkeys([*key, *log.columns, *map(term_of, log.features)]))
+    return without_overlap(frame.lazy(), clock.time(frame, str(log.time)).written, columns, name)
 
 
 def _one_row_per_mark(sheet: pl.LazyFrame, log: Log, key: Sequence[str]) -> pl.LazyFrame:
@@ -85,7 +143,7 @@ def _work_set(tables: Tables, name: str, log: Log) -> pl.DataFrame | None:
     """The table that lists the work: a joined one also knows of work that nobody has handed in."""
     if log.marks:
         return pl.DataFrame({"item": list(log.marks), "day": list(log.marks.values())})
-    for join in log.join if log.due else ():
+    for join in (each for each in log.join if log.due and not each.time):
         table = tables.load(f"logs.{name}", join).lazy()
         if {log.object, log.due} <= set(table.collect_schema()):
             return table.collect()

@@ -1,6 +1,7 @@
 """The people table: who is in it, in which cohort, and from when to when."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,17 +17,21 @@ from stagewise.data.tables.periods import in_order
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
 
+_CUTOFF, _PLACE = "__cutoff", "__place"
+
 
 @dataclass(frozen=True)
 class Roster:
     """Every array has one entry per row of the table. Days are on the clock's common count, NaN if unknown."""
 
     frame: pl.DataFrame
+    key: list[str]
     cohorts: Coded | None
     periods: Coded | None
     start: Floats  # 0 where the recipe names none
     joined: Floats
     left: Floats
+    cutoff: Floats | None = None  # as a moment, where each row has its own
     schema: Schema = field(default_factory=Schema)  # which columns are features, and whose each row is
 
     def __len__(self) -> int:
@@ -36,7 +41,7 @@ class Roster:
     def of(cls, frame: pl.DataFrame, recipe: Recipe, source: str) -> Self:
         people, clock = recipe.people, Clock(recipe)
         require(frame, recipe.needed_people_columns, source)
-        _check_key(frame, people.key, source)
+        _check_key(frame, recipe.row_key, source)
 
         def days(column: str | None, start: Floats) -> Floats:
             if column is None:
@@ -53,7 +58,26 @@ class Roster:
         if people.term and people.term in frame.columns:
             terms = in_order(encode(frame[people.term], fold=True), people.terms, start if people.starts_at else None)
         cohorts = encode_together(frame, recipe.cohort_columns) if recipe.cohort_columns else None
-        return cls(frame, cohorts, terms, start, days(people.joined_at, start), days(people.left_at, start))
+        return cls(frame, people.key, cohorts, terms, start, days(people.joined_at, start), days(people.left_at, start))
+
+    @cached_property
+    def first_row(self) -> Ints:
+        """Of the rows that have one key, and so the same events, the one with the earliest cutoff."""
+        if self.cutoff is None:
+            return np.arange(len(self))
+        rows = self.frame.select(self.key).with_columns(pl.Series(_CUTOFF, self.cutoff)).with_row_index(_PLACE)
+        return rows.select(pl.col(_PLACE).sort_by(_CUTOFF).first().over(self.key)).to_series().to_numpy()
+
+    @cached_property
+    def is_first_row(self) -> Mask:
+        return self.first_row == np.arange(len(self))
+
+    def on_first_rows(self, days: Floats, how: np.ufunc = np.fmax) -> Floats:
+        """The latest of each key's days at its first row, and NaN at its others."""
+        if self.cutoff is None:
+            return days
+        how.at(found := np.full(len(self), np.nan), self.first_row, days)
+        return found
 
     @property
     def cohort_codes(self) -> Ints:
@@ -67,6 +91,15 @@ class Roster:
     @property
     def start_column(self) -> pl.Series:
         return whole_days(self.start).alias(START)
+
+    def weights(self, name: str | None, among: Mask) -> Floats | None:
+        """None if the table has no such column. Only the rows that are `among` need one."""
+        if name is None or name not in self.frame.columns:
+            return None
+        weights = self.frame[name].cast(pl.Float64).to_numpy()
+        if wrong := np.count_nonzero(among & ~(np.isfinite(weights) & (weights >= 0))):
+            raise StagewiseError(f"The weight {name!r} is blank or negative in {wrong:,} rows. Give 0 or more.")
+        return weights
 
     def name_cohorts(self, who: Mask) -> str:
         return listing((self.cohort_names[code] for code in np.unique(self.cohort_codes[who])), most=20)

@@ -42,9 +42,14 @@ class LogStatistics:
         attendance = cohorts.tabulate(share, summary.active, index)
         return cls(attendance, catalogue, marks, bool(events.schedule and events.schedule.is_listed))
 
+    @classmethod
+    def of_nobody(cls, summary: LogSummary) -> Self:
+        schedule = summary.events.schedule
+        return cls(np.zeros((0, 0), np.float32), None, {}, bool(schedule and schedule.is_listed))
+
     def compare(self, summary: LogSummary, index: Ints, cohorts: Coded) -> Iterator[Feature]:
         axes, events = summary.axes, summary.events
-        if axes.in_full:
+        if axes.in_full and len(self.attendance):
             yield from self._attendance(summary, index)
         for column in axes.values:
             yield from gradebook.values(summary, column)
@@ -52,6 +57,8 @@ class LogStatistics:
             yield from gradebook.lateness(summary, events.due_age)
         if self.catalogue and events.item:
             yield from self._items(self.catalogue, summary, events.item, index, cohorts)
+        elif self.has_listed_work and events.schedule:
+            yield from self._missing(summary, *_listed(events.schedule, cohorts))
 
     def _items(
         self, catalogue: Catalogue, summary: LogSummary, items: Coded, index: Ints, cohorts: Coded
@@ -59,10 +66,10 @@ class LogStatistics:
         events, place, absent = summary.events, catalogue.places_of(items.levels), None
         yield from _block_by_block(catalogue.compare, catalogue, summary, index)
         if events.due_age is not None:
-            missing = self._missing(catalogue, summary, index)
-            if self.has_listed_work and events.schedule and (is_new := index == len(self.attendance) - 1).any():
-                own, owner = _listed(events.schedule, cohorts)
-                pairs = zip(missing, self._missing(own, summary, owner), strict=True)
+            missing, schedule = self._missing(summary, catalogue, index), events.schedule
+            is_new = (index == len(self.attendance) - 1) | bool(schedule and schedule.moves)
+            if self.has_listed_work and schedule and is_new.any():
+                pairs = zip(missing, self._missing(summary, *_listed(schedule, cohorts)), strict=True)
                 missing = [known._replace(values=np.where(is_new, new.values, known.values)) for known, new in pairs]
             absent = missing[0].values
             yield from missing
@@ -71,7 +78,7 @@ class LogStatistics:
             rank = marks.rank(events.values[column].astype(np.float32), entry)
             yield from coursework.ranks_within_items(summary, column, rank, absent)
 
-    def _missing(self, catalogue: Catalogue, summary: LogSummary, index: Ints) -> list[Feature]:
+    def _missing(self, summary: LogSummary, catalogue: Catalogue, index: Ints) -> list[Feature]:
         return _block_by_block(partial(coursework.missing, catalogue, self.has_listed_work), catalogue, summary, index)
 
     def _attendance(self, summary: LogSummary, index: Ints) -> Iterator[Feature]:

@@ -45,7 +45,10 @@ class CohortStatistics:
         cohorts = Cohorts.of(measured.cohorts, counted)
         index = cohorts.index(measured.cohorts)
         peers = np.where(counted, index, cohorts.pooled)
-        of_logs = [LogStatistics.fit(summary, cohorts, peers) for summary in measured.logs]
+        of_logs = [
+            LogStatistics.fit(summary, cohorts, peers) if measured.has_peers else LogStatistics.of_nobody(summary)
+            for summary in measured.logs
+        ]
         features = _gather(measured, cohorts, of_logs, index)
         standing = Standing.fit(features, cohorts, peers)
         features = list(standing.compare(features, index))
@@ -78,6 +81,8 @@ def _gather(measured: Measured, cohorts: Cohorts, of_logs: list[LogStatistics], 
     if not features:
         return []
     features += measured.personal
+    if not measured.has_peers:
+        return [each._replace(form=Form.PLAIN) for each in features if not each.needs_cohort]
     if not measured.has_cohorts:  # a rank among everyone would only repeat the measure
         return [each._replace(form=Form.PLAIN) if each.form is Form.RANKED else each for each in features]
     size = Topic("size of the cohort", "cohort", needs_cohort=True)
