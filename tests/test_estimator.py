@@ -12,7 +12,10 @@ import stagewise
 from stagewise import StackClassifier
 
 SMALLEST = {"models": ["logistic"], "tuning.trials": 0, "folds": 2, "workers": 0, "blend": False}
-EXPECTED_FAILURES = {"check_fit2d_1feature": "it has three rows of one class, and validation needs four"}
+EXPECTED_FAILURES = {
+    "check_fit2d_1feature": "it has three rows of one class, and validation needs four",
+    "check_sample_weight_equivalence_on_dense_data": "a row of weight 2 is in one fold, and counts as one observation",
+}
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from stagewise import api, storage
-from stagewise.arrays import Floats
+from stagewise.arrays import Floats, Ints
 
-_LABEL = "stagewise label"
+_LABEL, _WEIGHT = "stagewise label", "stagewise weight"
 
 
 class StackClassifier(ClassifierMixin, BaseEstimator):
@@ -40,7 +40,7 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.settings = settings
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table, y = self._table(X, reset=True), column_or_1d(y, warn=True)
         check_consistent_length(table, y)
         check_classification_targets(y)
@@ -48,6 +48,9 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) != 2:
             raise ValueError(f"Only binary classification is supported. The target has {len(self.classes_)} class(es).")
         vouched = {} if isinstance(X, pd.DataFrame) else {"known_in_time": list(table.columns)}
+        weighted = {} if sample_weight is None else {"people.weight": _WEIGHT}
+        if sample_weight is not None:
+            table = table.assign(**{_WEIGHT: _checked_weights(sample_weight, labels)})
         trained = api.train(
             data=table.assign(**{_LABEL: labels}),
             target=_LABEL,
@@ -55,7 +58,7 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
             name=self.name,
             budget=self.budget,
             preset=self.preset,
-            settings={"seed": self.random_state, **vouched, **(self.settings or {})},
+            settings={"seed": self.random_state, **vouched, **weighted, **(self.settings or {})},
         )
         self.model_ = api.Model(trained.scorer)
         self.leaderboard_, self.cv_auc_, self.run_id_ = trained.leaderboard, trained.cv_auc, trained.run_id
@@ -93,3 +96,16 @@ class StackClassifier(ClassifierMixin, BaseEstimator):
         super().__setstate__(state)
         if "model_" in state:
             self.model_ = api.Model(storage.loads(state["model_"], "The pickled stack"))
+
+
+def _checked_weights(sample_weight: Any, labels: Ints) -> Floats:
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True, input_name="sample_weight"
+    )
+    if weights.shape != labels.shape:
+        raise ValueError(
+            f"sample_weight has the shape {weights.shape}, and needs one number for each of {len(labels)} rows."
+        )
+    if not np.bincount(labels, weights).all():
+        raise ValueError("sample_weight is zero for all rows of a class, and training needs both classes.")
+    return weights

@@ -76,13 +76,20 @@ def _basis_1(fields: Fields) -> Fields:
     return fields | {
         "recipe": _with_defaults_of_format_1(recipe),
         "export_profile": None,
+        "metric": "auc",
+        "weights": None,
         "schema": _schema_of_format_1(recipe, [fields["featurizer"]]),
         "definition": {key: value for key, value in recipe.items() if key not in ("name", "audit", "show")},
     }
 
 
 def _predictor_1(fields: Fields) -> Fields:
-    return fields | {"export_profile": None, "top_without_statistics": fields["top_for_new_cohorts"]}
+    return fields | {"export_profile": None, "metric": "auc", "top_without_statistics": fields["top_for_new_cohorts"]}
+
+
+def _card_1(fields: Fields) -> Fields:
+    cv_auc = fields.pop("cv_auc")
+    return fields | {"cv_scores": {"auc": cv_auc}, "run_id": None}
 
 
 def _log_norms_1(fields: Fields) -> Fields:
@@ -104,7 +111,7 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {
         "scorer": _scorer_1,
         "basis": _basis_1,
-        "card": _adding(run_id=None),
+        "card": _card_1,
         "predictor": _predictor_1,
         "column": _adding(needs_statistics=False),
         "member": _renaming(record="card"),

@@ -4,7 +4,7 @@ from sklearn import metrics as reference
 
 from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
-from stagewise.risks import auc
+from stagewise.risks import auc, average_precision
 
 
 def scored(seed, rows=300):
@@ -18,7 +18,7 @@ def test_agrees_with_scikit_learn(seed):
     labels, risk = scored(seed)
     assert auc(labels, risk) == pytest.approx(reference.roc_auc_score(labels, risk))
     assert metrics.auc_estimate(labels, risk).value == pytest.approx(reference.roc_auc_score(labels, risk))
-    assert metrics.average_precision(labels, risk) == pytest.approx(reference.average_precision_score(labels, risk))
+    assert average_precision(labels, risk) == pytest.approx(reference.average_precision_score(labels, risk))
     assert metrics.brier(labels, risk) == pytest.approx(reference.brier_score_loss(labels, risk))
     assert metrics.precision_recall(labels, risk > 0.6) == pytest.approx(
         (reference.precision_score(labels, risk > 0.6), reference.recall_score(labels, risk > 0.6))
@@ -59,7 +59,7 @@ def test_correlations_use_shared_rows_and_survive_a_constant():
     assert metrics.correlations(risks)[0] == pytest.approx([1, -1, 0])
 
 
-@pytest.mark.parametrize("measure", [auc, metrics.auc_estimate, metrics.average_precision])
+@pytest.mark.parametrize("measure", [auc, metrics.auc_estimate, average_precision])
 def test_one_outcome_is_refused(measure):
     with pytest.raises(StagewiseError, match="both outcomes"):
         measure(np.ones(3, dtype=int), np.arange(3.0))

@@ -45,12 +45,13 @@ def with_blanks(random):
 @pytest.mark.parametrize("learner", [NeuralNet(width=8, dropout=0), FactorizationMachine(factors=3)])
 def test_gradients_match_finite_differences(learner, random):
     inputs, labels = random.normal(size=(20, 4)), random.integers(2, size=20)
+    counts = random.exponential(size=20)
     weights = [random.normal(0, 0.5, each.shape) for each in learner.initial_weights(4, random)]
-    for array, gradient in zip(weights, learner.gradients(weights, inputs, labels, random), strict=True):
+    for array, gradient in zip(weights, learner.gradients(weights, inputs, labels, counts, random), strict=True):
         for index in np.ndindex(array.shape):
-            before = log_losses(learner.logits(weights, inputs), labels).mean()
+            before = (counts * log_losses(learner.logits(weights, inputs), labels)).mean()
             array[index] += 1e-7
-            after = log_losses(learner.logits(weights, inputs), labels).mean()
+            after = (counts * log_losses(learner.logits(weights, inputs), labels)).mean()
             assert gradient[index] == pytest.approx((after - before) / 1e-7, abs=1e-5)
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -12,6 +13,7 @@ from stagewise import storage
 from stagewise.errors import StagewiseError
 from stagewise.learners.catalog import families, learner_class
 from stagewise.learners.stopping import HeldOut, Stopping
+from stagewise.risks import in_rows
 
 # The blender takes only earlier models' predictions, and has tests of its own.
 FAMILIES = [family for family in families() if family != "greedy"]
@@ -67,6 +69,25 @@ def test_gives_probabilities_that_rank_new_rows(model, table):
     assert is_probability(risk)
     assert roc_auc_score(labels, risk) > 0.8
     assert risk.mean() == pytest.approx(labels.mean(), abs=0.08)
+
+
+def test_follows_the_rows_that_weigh_most(quick_fit, table):
+    """Every row comes twice, and the lighter copy has the opposite label. Unweighted, there is nothing to learn."""
+
+    def doubled(rows, labels):
+        weights = in_rows(np.repeat([20.0, 1.0], len(rows)))
+        return replace(rows.above(rows), weights=weights), np.concatenate([labels, 1 - labels])
+
+    held_out = HeldOut(*doubled(*table[2:]), np.arange(600) % 2 == 0)
+    risk = quick_fit(*doubled(*table[:2]), Stopping(held_out)).predict(table[2])
+    assert roc_auc_score(table[3], risk) > 0.8
+    assert risk.std() > 0.1
+
+
+def test_weights_set_the_level_of_risk(quick_fit, table):
+    rows, labels = table[0], (np.random.default_rng(0).random(600) < 0.5).astype(np.int8)
+    model = quick_fit(replace(rows, weights=in_rows(4.0 - 3 * labels)), labels)
+    assert model.predict(table[2]).mean() == pytest.approx(0.2, abs=0.06)
 
 
 def test_same_seed_gives_same_model(model, quick_fit, table):

@@ -11,7 +11,9 @@ FOLDS = tuple(bytes([fold]) for fold in range(5))
 
 
 def member(name, inputs=(), weights=None):
-    record = ModelRecord(name, name, name, 0, {}, 0, tuple(weights or inputs), False, 0.5, None, 0.0, None, weights)
+    record = ModelRecord(
+        name, name, name, 0, {}, 0, tuple(weights or inputs), False, {"auc": 0.5}, None, 0.0, None, weights
+    )
     return Member(record, (b"blend",) if weights else FOLDS)
 
 

@@ -74,7 +74,9 @@ def test_of_trainings_that_end_at_once_the_best_wins(client, has_champion):
 
     def with_auc(auc, key):
         top = predictor.stack.members[predictor.top]
-        members = predictor.stack.members | {predictor.top: replace(top, record=replace(top.record, cv_auc=auc))}
+        members = predictor.stack.members | {
+            predictor.top: replace(top, record=replace(top.record, cv_scores={"auc": auc}))
+        }
         return replace(
             scorer, predictors=(replace(predictor, pool_key=key, stack=replace(predictor.stack, members=members)),)
         )

@@ -12,6 +12,7 @@ import polars as pl
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.evaluation.metrics import Estimate, auc_estimate, count_people, mean_estimate
+from stagewise.risks import in_rows, or_ones
 
 MIN_PER_OUTCOME = 20  # a group with fewer people of either outcome is too small to judge
 MIN_NAMED = 10  # a group of fewer people is pooled, since its name could point to a person
@@ -60,6 +61,7 @@ class Group:
     column: str
     name: str
     rows: int
+    weight: float  # of all its rows
     estimates: dict[Measure, Estimate]  # empty if the group is too small
     findings: tuple[Finding, ...] = ()
 
@@ -68,11 +70,23 @@ class Group:
         return not self.estimates
 
 
-def audit(groups: pl.DataFrame, labels: Ints, risk: Floats, flagged: Mask, persons: Ints | None = None) -> list[Group]:
+def audit(
+    groups: pl.DataFrame,
+    labels: Ints,
+    risk: Floats,
+    flagged: Mask,
+    persons: Ints | None = None,
+    weights: Floats | None = None,
+) -> list[Group]:
     """Measure each group of each column, and find where it fares clearly worse than that column's other groups."""
     persons = np.arange(len(labels)) if persons is None else persons
+    counts = or_ones(weights, len(labels))
+
+    def estimates(rows: Ints) -> dict[Measure, Estimate]:
+        return _estimates(labels[rows], risk[rows], flagged[rows], persons[rows], counts[rows])
+
     measured = [
-        Group(column.name, name, len(rows), _estimates(labels[rows], risk[rows], flagged[rows], persons[rows]))
+        Group(column.name, name, len(rows), float(counts[rows].sum()), estimates(rows))
         for column in groups
         for name, rows in _split(column, persons)
     ]
@@ -103,30 +117,30 @@ def _names(values: pl.Series) -> pl.Series:
     return values.cast(pl.String).fill_null("(blank)")
 
 
-def _estimates(labels: Ints, risk: Floats, flagged: Mask, persons: Ints) -> dict[Measure, Estimate]:
+def _estimates(labels: Ints, risk: Floats, flagged: Mask, persons: Ints, weights: Floats) -> dict[Measure, Estimate]:
     positive = labels == 1
     if min(count_people(persons[positive]), count_people(persons[~positive])) < MIN_PER_OUTCOME:
         return {}
     return {
-        Measure.AUC: auc_estimate(labels, risk, persons),
-        Measure.MISS_RATE: _rate(~flagged[positive], persons[positive]),
-        Measure.FALSE_ALARM_RATE: _rate(flagged[~positive], persons[~positive]),
-        Measure.CALIBRATION: mean_estimate(risk - labels, persons),
+        Measure.AUC: auc_estimate(labels, risk, persons, weights),
+        Measure.MISS_RATE: _rate(~flagged[positive], persons[positive], weights[positive]),
+        Measure.FALSE_ALARM_RATE: _rate(flagged[~positive], persons[~positive], weights[~positive]),
+        Measure.CALIBRATION: mean_estimate(risk - labels, persons, weights),
     }
 
 
-def _rate(happened: Mask, persons: Ints) -> Estimate:
+def _rate(happened: Mask, persons: Ints, weights: Floats) -> Estimate:
     """The error is at least Agresti and Coull's, so that a rate of 0 or 1 is not taken as certain."""
-    rate = mean_estimate(happened.astype(float), persons)
-    padded = (happened.sum() + 2) / (len(happened) + 4)
-    return Estimate(rate.value, max(rate.error, math.sqrt(padded * (1 - padded) / (len(happened) + 4))), (0, 1))
+    rate, rows = mean_estimate(happened.astype(float), persons, weights), in_rows(weights).sum()
+    padded = (rate.value * rows + 2) / (rows + 4)
+    return Estimate(rate.value, max(rate.error, math.sqrt(padded * (1 - padded) / (rows + 4))), (0, 1))
 
 
 def _findings(group: Group, judged: list[Group], critical: float) -> Iterator[Finding]:
     others = [other for other in judged if other.column == group.column and other is not group]
     if not others:
         return
-    weights = np.array([other.rows for other in others]) / sum(other.rows for other in others)
+    weights = np.array([other.weight for other in others]) / sum(other.weight for other in others)
     for measure, own in group.estimates.items():
         rest = float(weights @ [other.estimates[measure].value for other in others])
         error = math.hypot(own.error, *(weights * [other.estimates[measure].error for other in others]))

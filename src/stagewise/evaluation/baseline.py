@@ -8,7 +8,7 @@ import numpy as np
 from stagewise.arrays import Floats, Ints
 from stagewise.evaluation.bins import Bins, enough_rows, shrunk_means, totals
 from stagewise.features.matrix import Matrix
-from stagewise.risks import auc, has_both_outcomes
+from stagewise.risks import auc, has_both_outcomes, weights_of
 
 MAX_ROWS = 10_000  # to choose the rule on; it is judged on all rows
 
@@ -27,18 +27,21 @@ def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | N
     seen = enough_rows(rows, MAX_ROWS)
     bins = Bins.fit(rows.take(seen))
     binned = bins.of(rows.values[seen])
-    all_positives, all_counts = totals(binned, labels[seen]), totals(binned)
+    weights = rows.weights_or_ones[seen]
+    cases = weights * labels[seen]
+    all_positives, all_counts = totals(binned, cases), totals(binned, weights)
     chosen, aucs = [], []
     for fold in np.unique(folds):
         held_out, own = folds == fold, folds[seen] == fold
         if not (has_both_outcomes(labels[held_out]) and has_both_outcomes(labels[seen][~own])):
             continue
-        positives, counts = all_positives - totals(binned[own], labels[seen][own]), all_counts - totals(binned[own])
+        positives = all_positives - totals(binned[own], cases[own])
+        counts = all_counts - totals(binned[own], weights[own])
         rates = shrunk_means(positives, counts)
         best = int(np.argmax(_pairs_ranked_rightly(rates, positives, counts - positives)))
         bands = Bins(bins.edges[:, best]).of(rows.values[held_out, best])
         chosen.append(rows.columns[best].label)
-        aucs.append(auc(labels[held_out], rates[best, bands]))
+        aucs.append(auc(labels[held_out], rates[best, bands], weights_of(held_out, rows.weights)))
     return Baseline(mode(chosen), fmean(aucs)) if aucs else None
 
 

@@ -26,13 +26,20 @@ class SeedResult:
     correlations: dict[tuple[str, str], float]
 
     @classmethod
-    def of(cls, labels: Ints, risk: Floats, base_risks: Mapping[str, Floats], threshold: float) -> "SeedResult":
+    def of(
+        cls,
+        labels: Ints,
+        risk: Floats,
+        base_risks: Mapping[str, Floats],
+        threshold: float,
+        weights: Floats | None = None,
+    ) -> "SeedResult":
         names = sorted(base_risks)
         between = correlations([base_risks[name] for name in names])
         return cls(
-            {name: auc(labels, each) for name, each in base_risks.items()},
-            auc(labels, risk),
-            *sensitivity_specificity(labels, risk, threshold),
+            {name: auc(labels, each, weights) for name, each in base_risks.items()},
+            auc(labels, risk, weights),
+            *sensitivity_specificity(labels, risk, threshold, weights),
             {(names[i], names[j]): float(between[i, j]) for i, j in itertools.combinations(range(len(names)), 2)},
         )
 

@@ -10,25 +10,31 @@ import numpy as np
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.metrics import Curve
+from stagewise.risks import weights_of
 
 
-def corner_threshold(labels: Ints, risk: Floats) -> float:
+def corner_threshold(labels: Ints, risk: Floats, weights: Floats | None = None) -> float:
     """The threshold whose ROC point lies nearest the perfect corner."""
-    curve = Curve.of(labels, risk)
+    curve = Curve.of(labels, risk, weights)
     return float(curve.thresholds[np.argmin(np.hypot(1 - curve.recall, curve.false_alarm_rate))])
 
 
-def recall_threshold(labels: Ints, risk: Floats, recall: float) -> float:
+def recall_threshold(labels: Ints, risk: Floats, recall: float, weights: Floats | None = None) -> float:
     """The highest threshold that finds at least this share of the positive rows."""
     if not 0 < recall <= 1:
         raise StagewiseError(f"The wanted recall must be above 0 and at most 1, such as 0.8; got {recall}.")
-    curve = Curve.of(labels, risk)
+    curve = Curve.of(labels, risk, weights)
     return float(curve.thresholds[np.searchsorted(curve.recall, recall)])
 
 
-def sensitivity_specificity(labels: Ints, risk: Floats, threshold: float) -> tuple[float, float]:
+def sensitivity_specificity(
+    labels: Ints, risk: Floats, threshold: float, weights: Floats | None = None
+) -> tuple[float, float]:
     flagged = risk >= threshold
-    return float(flagged[labels == 1].mean()), float(1 - flagged[labels == 0].mean())
+    found, false_alarms = (
+        np.average(flagged[side], weights=weights_of(side, weights)) for side in (labels == 1, labels == 0)
+    )
+    return float(found), float(1 - false_alarms)
 
 
 @dataclass(frozen=True)

@@ -51,9 +51,9 @@ class Explainer:
         seen, outcomes = rows.take(chosen), labels[chosen]
         bins = Bins.fit(seen)
         binned = bins.of(seen.values)
-        counts = totals(binned)
-        rates = shrunk_means(totals(binned, outcomes), counts)
-        strength = (counts * (rates - outcomes.mean()) ** 2).sum(axis=1)
+        counts = totals(binned, seen.weights)
+        rates = shrunk_means(totals(binned, outcomes * seen.weights_or_ones), counts)
+        strength = (counts * (rates - np.average(outcomes, weights=seen.weights)) ** 2).sum(axis=1)
         hidden = np.flatnonzero([column.topic in hidden_topics for column in rows.columns])
         return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, rates)
 
@@ -74,9 +74,10 @@ class Explainer:
     def importance(self, score: Score, rows: Matrix, typical: Matrix) -> dict[str, float]:
         """By topic, largest first: how far the risk moves, on average, when the topic is made typical."""
         chosen = sample(len(rows), IMPORTANCE_ROWS)
-        moved = np.zeros(len(rows.columns))
+        moved, weights = np.zeros(len(rows.columns)), rows.weights_or_ones[chosen]
         for trials in self._try_facts(score, rows.take(chosen), typical.take(chosen), raising_only=False):
-            np.add.at(moved, self.fact_of[trials.column], np.abs(trials.risk - trials.risk_if_typical) / len(chosen))
+            moves = np.abs(trials.risk - trials.risk_if_typical) * weights[trials.row] / weights.sum()
+            np.add.at(moved, self.fact_of[trials.column], moves)
         return {rows.columns[lead].topic: float(moved[lead]) for lead in np.argsort(-moved) if moved[lead] > 0}
 
     def _try_facts(self, score: Score, rows: Matrix, typical: Matrix, raising_only: bool) -> Iterator["_Trials"]:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.matrix import Column
 from stagewise.storage import stored
 
@@ -99,15 +99,18 @@ def inner_folds(groups: Ints, seed: int) -> Ints:
     return (np.random.default_rng(seed).permutation(len(distinct)) % INNER_FOLDS)[group_of_row]
 
 
-def target_lifts(cells: Ints, size: int, labels: Ints, folds: Ints) -> tuple[Floats, Floats]:
+def target_lifts(cells: Ints, size: int, labels: Ints, folds: Ints, weights: Floats | None) -> tuple[Floats, Floats]:
     """How far each cell's positive rate is from the overall one, and the same for each row without its own fold."""
     slots = cells + folds * size
-    counts = np.bincount(slots.ravel(), minlength=INNER_FOLDS * size).reshape(INNER_FOLDS, size)
-    positives = np.bincount(slots[:, labels == 1].ravel(), minlength=INNER_FOLDS * size).reshape(INNER_FOLDS, size)
+
+    def tally(rows: Mask | slice) -> Ints:
+        each_way = None if weights is None else np.tile(weights[rows], len(slots))
+        return np.bincount(slots[:, rows].ravel(), each_way, INNER_FOLDS * size).reshape(INNER_FOLDS, size)
 
     def lifts(positives: Ints, counts: Ints) -> Floats:
         rate = positives.sum(axis=-1, keepdims=True) / counts.sum(axis=-1, keepdims=True).clip(1)
         return ((positives - rate * counts) / (counts + PRIOR_ROWS)).astype(np.float32)
 
+    positives, counts = tally(labels == 1), tally(slice(None))
     all_positives, all_counts = positives.sum(axis=0), counts.sum(axis=0)
     return lifts(all_positives, all_counts), lifts(all_positives - positives, all_counts - counts).take(slots)

@@ -1,6 +1,6 @@
 """Columns made from a table's important columns: target and frequency encodings, crosses and arithmetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Self
 
@@ -94,7 +94,7 @@ class Engineered:
 
         cells = Cells.of(coders, ways)
         placed = cells(by_column)
-        lifts, out_of_fold = target_lifts(placed, cells.starts[-1], labels, inner_folds(groups, seed))
+        lifts, out_of_fold = target_lifts(placed, cells.starts[-1], labels, inner_folds(groups, seed), rows.weights)
         counted = np.arange(min(len(coded), COUNTED))
         counts = np.bincount(placed[counted].ravel(), minlength=cells.starts[len(counted)]).astype(np.float32)
         amounts = [index for index in numbers if coders[index].distinct > MAX_BANDS][:RELATIVE_NUMBERS]
@@ -130,7 +130,7 @@ class Engineered:
                 computed = self.relative(by_column, cells), *self.arithmetic(by_column)
             new = np.concatenate([encoded, self.counts.take(cells[self.counted_ways]), *computed])
             values[block, width:] = new.clip(-1e30, 1e30, out=new).T  # a ratio to zero stays the most extreme one
-        return Matrix(values, rows.columns + self.columns, rows.items)
+        return replace(rows, values=values, columns=rows.columns + self.columns)
 
 
 def _columns(labels: list[str]) -> tuple[Column, ...]:

@@ -27,7 +27,8 @@ class LevelOrder:
     @classmethod
     def fit(cls, rows: Matrix, labels: Ints) -> Self:
         sizes = {index: len(each.levels) + 1 for index, each in enumerate(rows.columns) if each.levels is not None}
-        places = [_places(_slots(rows.values[:, index]), size, labels) for index, size in sizes.items()]
+        weights = rows.weights_or_ones
+        places = [_places(_slots(rows.values[:, index]), size, labels, weights) for index, size in sizes.items()]
         starts = np.cumsum([0, *sizes.values()])[:-1]
         return cls(np.array(list(sizes), dtype=np.intp), starts, np.concatenate([[], *places]).astype(np.float32))
 
@@ -43,9 +44,10 @@ def _slots(codes: Floats) -> Ints:
     return np.fmax(codes + 1, 0).astype(np.intp)
 
 
-def _places(slots: Ints, size: int, labels: Ints) -> Floats:
+def _places(slots: Ints, size: int, labels: Ints, weights: Floats) -> Floats:
     counts = np.bincount(slots, minlength=size)
-    lift = np.bincount(slots, labels - labels.mean(), size) / (counts + PRIOR_ROWS)
+    surprises = weights * (labels - np.average(labels, weights=weights))
+    lift = np.bincount(slots, surprises, size) / (np.bincount(slots, weights, size) + PRIOR_ROWS)
     lift[counts < min(MIN_LEVEL_ROWS, len(labels) // 20)] = 0
     lift[np.argsort(-counts, kind="stable")[MAX_LEVELS:]] = 0
     return np.unique(lift, return_inverse=True)[1].astype(np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from stagewise.arrays import Floats, Ints, Mask
+from stagewise.risks import or_ones, weights_of
 from stagewise.storage import stored
 
 
@@ -27,12 +28,18 @@ class Matrix:
     values: Floats  # float32, rows by columns; finite, or NaN for a blank or an unseen category
     columns: tuple[Column, ...]
     items: csr_array | None = None  # rows by items: how much each row used each item known from training
+    weights: Floats | None = None  # in training, how much each row counts, on the scale of `risks.in_rows`
 
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return or_ones(self.weights, len(self))
+
     def take(self, rows: Ints | Mask) -> Self:
-        return replace(self, values=self.values[rows], items=None if self.items is None else self.items[rows])
+        items = None if self.items is None else self.items[rows]
+        return replace(self, values=self.values[rows], items=items, weights=weights_of(rows, self.weights))
 
     def select(self, columns: Sequence[int] | Ints) -> Self:
         values = np.take(self.values, np.asarray(columns, dtype=np.intp), axis=1)
@@ -43,4 +50,6 @@ class Matrix:
 
     def above(self, other: "Matrix") -> Self:
         items = None if self.items is None else vstack([self.items, other.items], format="csr")
-        return replace(self, values=np.vstack([self.values, other.values]), items=items)
+        are_equal = self.weights is None and other.weights is None
+        weights = None if are_equal else np.concatenate([self.weights_or_ones, other.weights_or_ones])
+        return replace(self, values=np.vstack([self.values, other.values]), items=items, weights=weights)

@@ -51,5 +51,5 @@ def _gains(rows: Matrix, labels: Ints, seed: int, settings: dict[str, object]) -
         "seed": seed,
         "verbosity": -1,
     }
-    training = lightgbm.Dataset(LevelOrder.fit(rows, labels).transform(rows), labels)
+    training = lightgbm.Dataset(LevelOrder.fit(rows, labels).transform(rows), labels, weight=rows.weights)
     return lightgbm.train(parameters, training, TREES, keep_training_booster=True).feature_importance("gain")

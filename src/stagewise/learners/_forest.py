@@ -106,7 +106,7 @@ class Forest(Learner):
         )
         while not stopper.done:
             size = min(stopper.round + TREES_PER_BATCH, stopper.limit)
-            forest.set_params(n_estimators=size).fit(values, labels)
+            forest.set_params(n_estimators=size).fit(values, labels, sample_weight=rows.weights)
             while stopper.round < size:
                 stopper.report()
         return ForestModel.of(levels, [each.tree_ for each in forest.estimators_])

@@ -32,8 +32,10 @@ class GradientLearner(Learner):
     def logits(self, weights: Weights, inputs: Floats) -> Floats:
         raise NotImplementedError
 
-    def gradients(self, weights: Weights, inputs: Floats, labels: Floats, random: np.random.Generator) -> Weights:
-        """Of the mean log loss."""
+    def gradients(
+        self, weights: Weights, inputs: Floats, labels: Floats, counts: Floats, random: np.random.Generator
+    ) -> Weights:
+        """Of the mean log loss, in which each row is multiplied by its entry in `counts`."""
         raise NotImplementedError
 
     def model(self, inputs: DenseInputs, weights: Weights) -> FittedModel:
@@ -42,14 +44,15 @@ class GradientLearner(Learner):
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         random, inputs = np.random.default_rng(seed), DenseInputs.fit(rows, self.scaling)
         dense, targets = inputs.transform(rows), labels.astype(np.float32)
+        counts = (rows.weights_or_ones / rows.weights_or_ones.mean()).astype(np.float32)
         stopper = stopping.stopper(self.epochs, self.patience)
         held_out = inputs.transform(stopper.held_out.rows) if stopper.held_out else None
 
         def gradients(weights: Weights, batch: Ints) -> Weights:
-            return self.gradients(weights, dense.take(batch, axis=0), targets[batch], random)
+            return self.gradients(weights, dense.take(batch, axis=0), targets[batch], counts[batch], random)
 
         best = self.initial_weights(inputs.width, random)
-        best[-1] += prior_log_odds(labels)
+        best[-1] += prior_log_odds(labels, rows.weights_or_ones)
         # Adam moves every weight about as far, so with more inputs one step moves a unit further.
         rate = self.learning_rate / max(inputs.width / USUAL_INPUTS, 1) ** 0.5
         epochs = train(best, gradients, len(rows), rate, self.weight_decay, random)

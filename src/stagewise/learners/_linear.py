@@ -34,30 +34,31 @@ def item_inputs(items: csr_array) -> csr_array:
     return csr_array((amounts.astype(np.float32), items.indices, items.indptr), shape=items.shape)
 
 
-def prior_log_odds(labels: Ints) -> float:
+def prior_log_odds(labels: Ints, weights: Floats) -> float:
     """Of the positive class; finite even if it is absent."""
-    positives = int(labels.sum())
-    return float(np.log((positives + 0.5) / (len(labels) - positives + 0.5)))
+    negatives, positives = np.bincount(labels, weights, 2)
+    return float(np.log((positives + 0.5) / (negatives + 0.5)))
 
 
 def log_losses(logits: Floats, labels: Ints | Floats) -> Floats:
     return np.maximum(logits, 0) - labels * logits + np.log1p(np.exp(-np.abs(logits)))
 
 
-def platt_scale(scores: Floats, labels: Ints) -> tuple[float, float]:
+def platt_scale(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, float]:
     """The positive slope and the intercept that turn scores into log odds."""
     from scipy.optimize import minimize
 
     mean, spread = scores.mean(), scores.std() + 1e-12
     design = np.stack([(scores - mean) / spread, np.ones(len(scores))], axis=1)
-    positives = int(labels.sum())
-    targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2))
+    negatives, positives = np.bincount(labels, weights, 2)
+    targets, total = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2)), weights.sum()
 
     def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
         logits = design @ line
-        return log_losses(logits, targets).mean(), (expit(logits) - targets) @ design / len(labels)
+        loss = (weights * log_losses(logits, targets)).sum()
+        return loss / total, (weights * (expit(logits) - targets)) @ design / total
 
     slope, intercept = minimize(
-        loss_and_gradient, [1, prior_log_odds(labels)], jac=True, bounds=[(0.01, 20), (-20, 20)]
+        loss_and_gradient, [1, prior_log_odds(labels, weights)], jac=True, bounds=[(0.01, 20), (-20, 20)]
     ).x
     return float(slope / spread), float(intercept - slope * mean / spread)

@@ -29,7 +29,7 @@ class Learner(Section):
     varies_by_seed: ClassVar[bool] = True
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
-        """Fit on one thread; the same arguments give the same model."""
+        """Fit on one thread; the same arguments give the same model. Each row counts by `rows.weights`."""
         raise NotImplementedError
 
     def hastened(self, factor: float) -> Self:

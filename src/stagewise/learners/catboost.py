@@ -17,6 +17,7 @@ from stagewise.features.matrix import Matrix
 from stagewise.learners._boosting import Booster
 from stagewise.learners.base import FittedModel
 from stagewise.learners.stopping import EarlyStopper, Stopping
+from stagewise.risks import weights_of
 from stagewise.storage import stored
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class _Reporter:
     """The callback that passes CatBoost's mean losses on to the stopper."""
 
     stopper: EarlyStopper
-    sizes: list[int]  # of the halves
+    sizes: list[float]  # of the halves, by weight
 
     def after_iteration(self, info: Any) -> bool:
         means = (scores["Logloss"][-1] for name, scores in sorted(info.metrics.items()) if name != "learn")
@@ -71,12 +72,16 @@ class CatBoost(Booster):
         booster = catboost.CatBoost(self._parameters(rows, seed) | {"iterations": stopper.limit})
         if held_out := stopper.held_out:
             held_values = levels.transform(held_out.rows)
-            halves = [(held_values[half], held_out.labels[half]) for half in held_out.halves]
-            reporter = _Reporter(stopper, [len(half) for half in held_out.halves])
-            booster.fit(values, labels, eval_set=[half for half in halves if len(half[1])], callbacks=[reporter])
+            halves = [
+                catboost.Pool(held_values[half], held_out.labels[half], weight=weights_of(half, held_out.rows.weights))
+                for half in held_out.halves
+                if len(half)
+            ]
+            reporter = _Reporter(stopper, [held_out.rows.weights_or_ones[half].sum() for half in held_out.halves])
+            booster.fit(values, labels, sample_weight=rows.weights, eval_set=halves, callbacks=[reporter])
             stopper.collect(lambda round: expit(booster.predict(held_values, ntree_end=round, thread_count=1)))
         else:
-            booster.fit(values, labels, callbacks=[_Reporter(stopper, [])])
+            booster.fit(values, labels, sample_weight=rows.weights, callbacks=[_Reporter(stopper, [])])
         booster.shrink(stopper.best_round)
         with tempfile.TemporaryDirectory() as folder:
             booster.save_model(path := Path(folder, "model"))

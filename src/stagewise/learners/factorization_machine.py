@@ -38,9 +38,11 @@ class FactorizationMachine(GradientLearner):
     def logits(self, weights: Weights, inputs: Floats) -> Floats:
         return _logits(weights, inputs)
 
-    def gradients(self, weights: Weights, inputs: Floats, labels: Floats, random: np.random.Generator) -> Weights:
+    def gradients(
+        self, weights: Weights, inputs: Floats, labels: Floats, counts: Floats, random: np.random.Generator
+    ) -> Weights:
         factors = weights[0]
-        error = ((expit(_logits(weights, inputs)) - labels) / len(labels))[:, None]
+        error = ((expit(_logits(weights, inputs)) - labels) * counts / len(labels))[:, None]
         by_factor = inputs.T @ (error * (inputs @ factors)) - factors * (np.square(inputs).T @ error)
         return [by_factor, inputs.T @ error, error.sum(axis=0)]
 

@@ -1,7 +1,7 @@
 """Logistic regression with stepwise greedy forward selection: the blender."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
@@ -12,12 +12,14 @@ from stagewise.features.matrix import Matrix
 from stagewise.learners._linear import log_losses, prior_log_odds
 from stagewise.learners.base import Learner
 from stagewise.learners.stopping import Stopping
+from stagewise.risks import average_precision
 from stagewise.storage import stored
 
 # In log likelihood, about four standard errors: the best of many noise models stays below it.
 _EVIDENCE_OF_SIGNAL = 8.0
 _LEAST_SLOPE = 0.25
 _ENOUGH_ROWS = 200_000  # to fit a handful of weights
+_SHORTLIST = 4  # columns whose average precision is measured at each step
 
 
 @stored("blend_step")
@@ -42,11 +44,19 @@ class Blend:
 
 
 @dataclass(frozen=True)
+class _Outcomes:
+    labels: Ints
+    counts: Floats  # how much each row counts
+
+
+@dataclass(frozen=True)
 class _Regression:
     members: list[int]
     design: Floats  # the members' columns, then ones
     coefficients: Floats
     risk: Floats
+    errors: Floats  # and `variances`: each row's, times its count
+    variances: Floats
     loss: float  # negative log likelihood
     penalised_loss: float
 
@@ -59,52 +69,68 @@ class Greedy(Learner):
     max_members: PositiveInt = 8
     min_gain: NonNegativeFloat = 0.5  # in log likelihood, for a member to be worth its time at scoring
     ridge: NonNegativeFloat = 8.0  # on standardised columns; shares the weight among members that are much alike
+    metric: Literal["log_loss", "average_precision"] = "log_loss"  # that chooses the members
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> Blend:
         if len(rows) > _ENOUGH_ROWS:
             sample = np.sort(np.random.default_rng(seed).choice(len(rows), _ENOUGH_ROWS, replace=False))
             rows, labels = rows.take(sample), labels[sample]
-        names = [column.name for column in rows.columns]
+        names, outcomes = [column.name for column in rows.columns], _Outcomes(labels, rows.weights_or_ones)
         values = np.nan_to_num(rows.values)
         values /= (spread := np.maximum(values.std(axis=0), 1e-6))
         squares = np.square(values)
-        current = base_rate = _regress(values, labels, [], self.ridge)
-        path, tried = [], set[int]()
+        current = base_rate = _regress(values, outcomes, [], self.ridge)
+        path, tried, total = [], set[int](), float(outcomes.counts.sum())
         while len(current.members) < self.max_members:
-            gains = _promised_gains(values, squares, labels, current, self.ridge)
+            gains = _promised_gains(values, squares, current, self.ridge)
             gains[list(tried)] = 0
-            tried.add(best := int(gains.argmax()))
-            if gains[best] <= self.min_gain:
+            if (widened := self._widened(current, gains, values, outcomes)) is None:
                 break
-            current = _regress(values, labels, [*current.members, best], self.ridge, current)
-            path.append(Step(names[best], True, current.loss / len(labels)))
+            current = widened
+            tried.add(best := current.members[-1])
+            path.append(Step(names[best], True, current.loss / total))
             while (needless := _needless_member(current, self.ridge, self.min_gain)) is not None:
-                current = _regress(values, labels, [m for m in current.members if m != needless], self.ridge, current)
-                path.append(Step(names[needless], False, current.loss / len(labels)))
+                current = _regress(values, outcomes, [m for m in current.members if m != needless], self.ridge, current)
+                path.append(Step(names[needless], False, current.loss / total))
 
         if base_rate.loss - current.loss < _EVIDENCE_OF_SIGNAL:
-            return _plain_average(rows, labels, self.max_members)
+            return _plain_average(rows, outcomes, self.max_members)
         # The ridge also shrinks the sum, which a last free slope undoes: this is the calibration.
         weights = current.coefficients[:-1]
-        slope, intercept = _regress((current.design[:, :-1] @ weights)[:, None], labels, [0], 0.1).coefficients
+        slope, intercept = _regress((current.design[:, :-1] @ weights)[:, None], outcomes, [0], 0.1).coefficients
         scaled = slope * weights / spread[current.members]
         by_name = {names[member]: float(weight) for member, weight in zip(current.members, scaled, strict=True)}
         return Blend(by_name, float(intercept), tuple(path))
 
+    def _widened(self, current: _Regression, gains: Floats, values: Floats, outcomes: _Outcomes) -> _Regression | None:
+        """With one more member, if any helps. Weights are always fitted by likelihood, so risks stay calibrated."""
+        by_precision = self.metric == "average_precision"
+        promising = np.argsort(-gains, kind="stable")[: _SHORTLIST if by_precision else 1]
+        options = [
+            _regress(values, outcomes, [*current.members, int(column)], self.ridge, current)
+            for column in promising[gains[promising] > self.min_gain]
+        ]
+        if not (options and by_precision):
+            return next(iter(options), None)
+        best = max([current, *options], key=lambda each: average_precision(outcomes.labels, each.risk, outcomes.counts))
+        return None if best is current else best
 
-def _plain_average(rows: Matrix, labels: Ints, members: int) -> Blend:
+
+def _plain_average(rows: Matrix, outcomes: _Outcomes, members: int) -> Blend:
     """Where any choice would be a choice among noise: the first columns, which no label chose."""
     columns = rows.columns[:members]
     mean = np.nan_to_num(rows.values[:, :members]).mean(axis=1, dtype=np.float64)
-    slope = max(float(_regress(mean[:, None], labels, [0], 1.0).coefficients[0]), _LEAST_SLOPE)
+    slope = max(float(_regress(mean[:, None], outcomes, [0], 1.0).coefficients[0]), _LEAST_SLOPE)
     weights = {column.name: slope / len(columns) for column in columns}
-    return Blend(weights, prior_log_odds(labels) - slope * float(mean.mean()), ())
+    centre = float(np.average(mean, weights=outcomes.counts))
+    return Blend(weights, prior_log_odds(outcomes.labels, outcomes.counts) - slope * centre, ())
 
 
 def _regress(
-    values: Floats, labels: Ints, members: list[int], ridge: float, start: _Regression | None = None
+    values: Floats, outcomes: _Outcomes, members: list[int], ridge: float, start: _Regression | None = None
 ) -> _Regression:
     """Newton's method, from the coefficients of a similar regression."""
+    labels, counts = outcomes.labels, outcomes.counts
     design = np.vstack([values[:, members].T, np.ones(len(labels))]).T
     known = {} if start is None else dict(zip([*start.members, None], start.coefficients, strict=True))
     coefficients = np.array([known.get(member, 0.0) for member in [*members, None]])
@@ -112,14 +138,14 @@ def _regress(
 
     def at(coefficients: Floats) -> _Regression:
         odds = design @ coefficients
-        loss = float(log_losses(odds, labels).sum())
-        return _Regression(
-            members, design, coefficients, expit(odds), loss, loss + float(penalty @ coefficients**2) / 2
-        )
+        risk, loss = expit(odds), float((counts * log_losses(odds, labels)).sum())
+        errors, variances = counts * (labels - risk), counts * risk * (1 - risk)
+        penalised_loss = loss + float(penalty @ coefficients**2) / 2
+        return _Regression(members, design, coefficients, risk, errors, variances, loss, penalised_loss)
 
     current = at(coefficients)
     for _ in range(50):
-        gradient = (labels - current.risk) @ design - penalty * current.coefficients
+        gradient = current.errors @ design - penalty * current.coefficients
         step = np.linalg.solve(_curvature(current, ridge), gradient)
         if gradient @ step < 1e-3:
             break
@@ -134,14 +160,14 @@ def _penalty(members: int, ridge: float) -> Floats:
 
 
 def _curvature(fitted: _Regression, ridge: float) -> Floats:
-    weighted = fitted.design.T * (fitted.risk * (1 - fitted.risk))
+    weighted = fitted.design.T * fitted.variances
     return weighted @ fitted.design + np.diag(_penalty(len(fitted.members), ridge))
 
 
-def _promised_gains(values: Floats, squares: Floats, labels: Ints, fitted: _Regression, ridge: float) -> Floats:
+def _promised_gains(values: Floats, squares: Floats, fitted: _Regression, ridge: float) -> Floats:
     """Rao's score test for every column at once, in place of one regression each."""
-    variance = (fitted.risk * (1 - fitted.risk)).astype(values.dtype)
-    slope = (labels - fitted.risk).astype(values.dtype) @ values
+    variance = fitted.variances.astype(values.dtype)
+    slope = fitted.errors.astype(values.dtype) @ values
     overlap = (fitted.design.T * variance).astype(values.dtype) @ values
     explained = np.sum(overlap * np.linalg.solve(_curvature(fitted, ridge), overlap), axis=0)
     return np.maximum(slope, 0) ** 2 / (2 * (np.maximum(variance @ squares - explained, 1e-9) + ridge))

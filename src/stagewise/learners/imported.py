@@ -80,8 +80,9 @@ class Imported(Learner):
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         estimator = self._estimator(seed)
         inputs = DenseInputs.fit(rows, self.scaling) if self.scaling else None
+        dense = (inputs.transform(rows) if inputs else rows.values).astype(np.float64)
         try:
-            estimator.fit((inputs.transform(rows) if inputs else rows.values).astype(np.float64), labels)
+            estimator.fit(dense, labels, **weighting(estimator, rows.weights))
         except ValueError as error:
             raise StagewiseError(f"{self.path} could not be fitted: {error}") from error
         model = replace(ImportedModel.of(estimator, inputs), path=self.path)
@@ -111,6 +112,15 @@ class Imported(Learner):
         if "random_state" in estimator.get_params() and "random_state" not in self.params:
             estimator.set_params(random_state=seed)
         return estimator
+
+
+def weighting(estimator: Any, weights: Floats | None) -> dict[str, Floats]:
+    """The arguments that give the rows' weights to this classifier's `fit`."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if weights is not None and not has_fit_parameter(estimator, "sample_weight"):
+        raise StagewiseError(f"The rows have weights, and {type(estimator).__name__} takes no `sample_weight`.")
+    return {} if weights is None else {"sample_weight": weights}
 
 
 def _package(path: str) -> str:

@@ -57,8 +57,8 @@ class KernelRidge(Learner):
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         inputs, order = DenseInputs.fit(rows, self.scaling), np.random.default_rng(seed).permutation(len(rows))
-        dense, labels = inputs.transform(rows)[order], labels[order]
-        targets, landmarks = labels - labels.mean(), dense[: self.landmarks].astype(float)
+        dense, labels, counts = inputs.transform(rows)[order], labels[order], rows.weights_or_ones[order]
+        targets, landmarks = labels - np.average(labels, weights=counts), dense[: self.landmarks].astype(float)
         variance = float(landmarks.var(axis=0).sum()) or 1.0
         kernel = Kernel(landmarks, np.square(landmarks).sum(axis=1), self.gamma / variance)
 
@@ -66,18 +66,19 @@ class KernelRidge(Learner):
         system = self.l2 * kernel(landmarks) + 1e-9 * len(rows) * np.eye(len(landmarks))
         moments = np.zeros(len(landmarks))
         for block in blocks(len(rows), 1, 1024):
-            similarity = kernel(dense[block])
+            similarity, roots = kernel(dense[block]), np.sqrt(counts[block])
+            similarity *= roots[:, None]
             system += similarity.T @ similarity
-            moments += targets[block] @ similarity
+            moments += (roots * targets[block]) @ similarity
         inverse = np.linalg.inv(system)
         weights = inverse @ moments
 
         # Scores become probabilities by how they do on rows left out, which ridge regression gives in closed form.
         some = slice(CALIBRATION_ROWS)
         similarity = kernel(dense[some])
-        leverage = ((similarity @ inverse) * similarity).sum(axis=1).clip(max=0.999)
+        leverage = (counts[some] * ((similarity @ inverse) * similarity).sum(axis=1)).clip(max=0.999)
         left_out = (similarity @ weights - leverage * targets[some]) / (1 - leverage)
-        slope, intercept = platt_scale(left_out, labels[some])
+        slope, intercept = platt_scale(left_out, labels[some], counts[some])
         return KernelRidgeModel(inputs, kernel, slope * weights, intercept)
 
     @classmethod

@@ -35,7 +35,7 @@ class Liblinear(Learner):
             tol=self.tolerance,
             max_iter=1000,  # LIBLINEAR's own limit
             random_state=seed,
-        ).fit(inputs.transform(rows), labels)
+        ).fit(inputs.transform(rows), labels, sample_weight=rows.weights)
         return LinearModel(inputs, fitted.coef_[0].astype(float), float(fitted.intercept_[0]))
 
     @classmethod

@@ -46,7 +46,7 @@ class LightGBM(Booster):
 
         levels, stopper = LevelOrder.fit(rows, labels), self._stopper(stopping)
         parameters = self._parameters(rows, seed)
-        training = lightgbm.Dataset(levels.transform(rows), labels, params=parameters)
+        training = lightgbm.Dataset(levels.transform(rows), labels, weight=rows.weights, params=parameters)
         booster = lightgbm.Booster(parameters, training)
         if stopper.held_out:
             held_out = training.create_valid(levels.transform(stopper.held_out.rows), params=parameters)

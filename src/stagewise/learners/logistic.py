@@ -32,6 +32,7 @@ class Logistic(Learner):
 
         inputs = DenseInputs.fit(rows, self.scaling)
         dense, targets = inputs.transform(rows), labels.astype(np.float32)
+        counts = rows.weights_or_ones.astype(np.float32)
         used = rows.items if self.items else None
         items = csr_array((len(rows), 0), dtype=np.float32) if used is None else item_inputs(used)
         stopper = stopping.stopper(MAX_STEPS, patience=None)
@@ -39,8 +40,8 @@ class Logistic(Learner):
         def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
             intercept, weights, item_weights = np.split(point.astype(np.float32), [1, 1 + inputs.width])
             logits = dense @ weights + items @ item_weights + intercept
-            errors = expit(logits) - targets
-            loss = log_losses(logits, targets).sum(dtype=np.float64)
+            errors = counts * (expit(logits) - targets)
+            loss = (counts * log_losses(logits, targets)).sum(dtype=np.float64)
             gradient = np.concatenate([[errors.sum()], errors @ dense, errors @ items], dtype=np.float64)
             gradient[1:] += self.l2 * point[1:]
             return loss + self.l2 / 2 * point[1:] @ point[1:], gradient
@@ -51,7 +52,7 @@ class Logistic(Learner):
                 raise StopIteration
 
         start = np.zeros(1 + inputs.width + items.shape[1])
-        start[0] = prior_log_odds(labels)
+        start[0] = prior_log_odds(labels, rows.weights_or_ones)
         best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", callback=after_step, tol=1e-6).x
         intercept, weights, item_weights = np.split(best, [1, 1 + inputs.width])
         return LinearModel(inputs, weights, float(intercept[0]), None if used is None else item_weights)

@@ -73,26 +73,30 @@ class ModelTree(Learner):
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
         inputs, order = DenseInputs.fit(rows, self.scaling), np.random.default_rng(seed).permutation(len(rows))
-        dense, labels = inputs.transform(rows)[order], labels[order]
-        start = Node(np.zeros(inputs.width), prior_log_odds(labels), np.inf)
+        dense, labels, counts = inputs.transform(rows)[order], labels[order], rows.weights_or_ones[order]
+        start = Node(np.zeros(inputs.width), prior_log_odds(labels, counts), np.inf)
         losses = np.empty((len(LEAF_PRICES), len(rows)))
         for fold in range(PRUNING_FOLDS):
             held = np.arange(len(rows)) % PRUNING_FOLDS == fold
-            tree, held_dense = self._grow(start, dense[~held], labels[~held], self.depth), dense[held]
+            tree, held_dense = self._grow(start, dense[~held], labels[~held], counts[~held], self.depth), dense[held]
             losses[:, held] = [log_losses(tree.pruned(each).logits(held_dense), labels[held]) for each in LEAF_PRICES]
+        losses *= counts
         excess = losses - losses[losses.mean(axis=1).argmin()]
         price = LEAF_PRICES[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / len(rows) ** 0.5)]
         depth = 0 if price == np.inf else self.depth
-        return ModelTreeModel(inputs, self._grow(start, dense, labels, depth).pruned(price))
+        return ModelTreeModel(inputs, self._grow(start, dense, labels, counts, depth).pruned(price))
 
-    def _grow(self, parent: Node, dense: Floats, labels: Ints, depth: int) -> Node:
-        node = logit_boost(parent, dense, labels, self.iterations)
-        split = _best_split(dense[:SPLIT_SAMPLE_ROWS], labels[:SPLIT_SAMPLE_ROWS]) if depth else None
+    def _grow(self, parent: Node, dense: Floats, labels: Ints, counts: Floats, depth: int) -> Node:
+        node = logit_boost(parent, dense, labels, counts, self.iterations)
+        some = slice(SPLIT_SAMPLE_ROWS)
+        split = _best_split(dense[some], labels[some], counts[some]) if depth else None
         if split is None:
             return node
         column, threshold = split
         right = dense[:, column] > threshold
-        children = tuple(self._grow(node, dense[side], labels[side], depth - 1) for side in (~right, right))
+        children = tuple(
+            self._grow(node, dense[side], labels[side], counts[side], depth - 1) for side in (~right, right)
+        )
         return replace(node, column=column, threshold=threshold, children=children)
 
     @classmethod
@@ -100,16 +104,17 @@ class ModelTree(Learner):
         return {"iterations": trial.suggest_int("iterations", 5, 80, log=True)}
 
 
-def logit_boost(start: Node, dense: Floats, labels: Ints, iterations: int) -> Node:
+def logit_boost(start: Node, dense: Floats, labels: Ints, counts: Floats, iterations: int) -> Node:
     """Go on from a linear model. Each iteration adds the one-column regression that best fits the working response."""
     weights, intercept, centre = start.weights.copy(), start.intercept, dense.mean(axis=0)
     logits, targets = (dense @ weights + intercept).astype(np.float32), labels.astype(np.float32)
     centred = np.ascontiguousarray((dense - centre).T)
-    squares = np.square(centred)
+    squares, counts = np.square(centred), counts.astype(np.float32)
     for _ in range(iterations if len(weights) else 0):
         risk = expit(logits)
         errors = targets - risk
         row_weights = np.maximum(np.maximum(risk * (1 - risk), np.abs(errors) / MAX_RESPONSE), 1e-6)
+        row_weights, errors = counts * row_weights, counts * errors
         total, error = row_weights.sum(), errors.sum()
         means = centred @ row_weights / total
         covariances = centred @ errors - means * error
@@ -120,10 +125,10 @@ def logit_boost(start: Node, dense: Floats, labels: Ints, iterations: int) -> No
         logits += slope * centred[best] + shift
         weights[best] += slope
         intercept += float(shift - slope * centre[best])
-    return Node(weights, intercept, float(log_losses(logits, targets).sum()))
+    return Node(weights, intercept, float((counts * log_losses(logits, targets)).sum()))
 
 
-def _best_split(dense: Floats, labels: Ints) -> tuple[int, float] | None:
+def _best_split(dense: Floats, labels: Ints, weights: Floats) -> tuple[int, float] | None:
     """The column and threshold with the most information gain, if any leaves enough rows on both sides."""
     count, positives = len(labels), int(labels.sum())
     if count < 2 * MIN_LEAF_ROWS or positives in (0, count) or not dense.size:
@@ -134,12 +139,14 @@ def _best_split(dense: Floats, labels: Ints) -> tuple[int, float] | None:
     thresholds = ordered[:, sizes - 1]
     # Rows that tie with a threshold go left with it.
     left = np.array([each.searchsorted(points, "right") for each, points in zip(ordered, thresholds, strict=True)])
-    left_positives = np.take_along_axis(labels[order].cumsum(axis=1, dtype=np.intp), left - 1, axis=1)
-    entropy = _entropy(left_positives, left) + _entropy(positives - left_positives, count - left)
+    running = [(weights * side)[order].cumsum(axis=1) for side in (labels, 1 - labels)]
+    on_left = [np.take_along_axis(each, left - 1, axis=1) for each in running]
+    on_right = [each[:, -1:] - part for each, part in zip(running, on_left, strict=True)]
+    entropy = _entropy(*on_left) + _entropy(*on_right)
     entropy[count - left < MIN_LEAF_ROWS] = np.inf
     best = np.unravel_index(entropy.argmin(), entropy.shape)
     return None if entropy[best] == np.inf else (int(best[0]), float(thresholds[best]))
 
 
-def _entropy(positives: Ints, rows: Ints) -> Floats:
-    return entr(positives) + entr(rows - positives) - entr(rows)
+def _entropy(positives: Floats, negatives: Floats) -> Floats:
+    return entr(positives) + entr(negatives) - entr(positives + negatives)

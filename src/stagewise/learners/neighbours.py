@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import PositiveInt
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.dense import DenseInputs, Scaling, blocks
 from stagewise.features.matrix import Matrix
 from stagewise.learners.base import FittedModel, Learner
@@ -28,19 +28,24 @@ class NeighboursModel:
     half_lengths: Floats  # half of each point's squared length
     positives: int
     neighbours: int
+    votes: Floats | None = None  # of each point, if the rows had weights
 
     def predict(self, rows: Matrix) -> Floats:
         return self.inputs.apply(self._vote, rows)
 
     def _vote(self, dense: Floats) -> Floats:
         places, risk = dense @ self.projection, np.empty(len(dense))
-        base_rate = self.positives / len(self.half_lengths)
+        base_rate = self._positive_share(np.ones((1, len(self.half_lengths)), bool), prior=0, prior_votes=0)
         for block in blocks(len(dense), len(self.half_lengths)):
             remoteness = self.half_lengths - places[block] @ self.points  # in the order of distance
             radius = np.partition(remoteness, self.neighbours - 1)[:, [self.neighbours - 1]]
             near = remoteness <= radius + 1e-9  # rows that tie with the last neighbour all vote
-            risk[block] = (near[:, : self.positives].sum(axis=1) + base_rate) / (near.sum(axis=1) + 1)
+            risk[block] = self._positive_share(near, prior=base_rate, prior_votes=1)
         return risk
+
+    def _positive_share(self, voters: Mask, prior: Floats | float, prior_votes: int) -> Floats:
+        votes = voters if self.votes is None else voters * self.votes
+        return (votes[:, : self.positives].sum(axis=1) + prior) / (votes.sum(axis=1) + prior_votes)
 
 
 class Neighbours(Learner):
@@ -53,17 +58,19 @@ class Neighbours(Learner):
         inputs = DenseInputs.fit(rows, self.scaling)
         kept = np.random.default_rng(seed).permutation(len(rows))[: self.max_rows]
         kept = kept[np.argsort(labels[kept] == 0, kind="stable")]
-        dense = inputs.transform(rows.take(kept))
-        projection = self._projection(dense, labels[kept])
+        rows, labels = rows.take(kept), labels[kept]
+        dense = inputs.transform(rows)
+        projection = self._projection(dense, labels, rows.weights_or_ones)
         points = np.ascontiguousarray((dense @ projection).T)
         neighbours = min(self.neighbours, max(len(kept) // 4, 1))
         half_lengths = np.square(points).sum(axis=0) / 2
-        return NeighboursModel(inputs, projection, points, half_lengths, int(labels[kept].sum()), neighbours)
+        return NeighboursModel(inputs, projection, points, half_lengths, int(labels.sum()), neighbours, rows.weights)
 
-    def _projection(self, dense: Floats, labels: Ints) -> Floats:
+    def _projection(self, dense: Floats, labels: Ints, weights: Floats) -> Floats:
         """The main axes of the inputs, after each is weighted by the root of its correlation with the label."""
         spread = dense.std(axis=0) + 1e-6
-        relevance = np.abs((labels - labels.mean()) @ dense) / len(dense) / spread
+        surprises = weights * (labels - np.average(labels, weights=weights))
+        relevance = np.abs(surprises @ dense) / weights.sum() / spread
         chosen = np.argsort(-relevance, kind="stable")[:MAX_INPUTS]
         stretch = np.sqrt(relevance[chosen]) / np.maximum(spread[chosen], 0.5)  # a rare flag stays a short step
         stretched = dense[:, chosen] * stretch

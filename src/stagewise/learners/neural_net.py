@@ -47,9 +47,11 @@ class NeuralNet(GradientLearner):
     def logits(self, weights: Weights, inputs: Floats) -> Floats:
         return self._network.forward(weights, inputs)[-1][:, 0]
 
-    def gradients(self, weights: Weights, inputs: Floats, labels: Floats, random: np.random.Generator) -> Weights:
+    def gradients(
+        self, weights: Weights, inputs: Floats, labels: Floats, counts: Floats, random: np.random.Generator
+    ) -> Weights:
         outputs = self._network.forward(weights, inputs, self.dropout, random)
-        error = (expit(outputs[-1]) - labels[:, None]) / len(labels)
+        error = (expit(outputs[-1]) - labels[:, None]) * counts[:, None] / len(labels)
         return self._network.backward(weights, outputs, error, self.dropout)
 
     def model(self, inputs: DenseInputs, weights: Weights) -> FittedModel:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.features.matrix import Matrix
+from stagewise.risks import row_losses
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class EarlyStopper:
         self._choices = (_Choice(patience), _Choice(patience))
         if held_out:
             self._halves = held_out.halves
-            self._negative = 1.0 - held_out.labels
+            self._labels, self._weights = held_out.labels, held_out.rows.weights_or_ones
             self._risk = stopping.held_out_risk = np.empty(len(held_out.labels))
 
     def report(self, risk: Floats | None = None) -> None:
@@ -88,7 +89,7 @@ class EarlyStopper:
         if risk is None:
             self.report_losses(())
         else:
-            losses = -np.log(np.abs(risk - self._negative) + 1e-12)
+            losses = self._weights * row_losses(self._labels, risk)
             self.report_losses([losses[rows].sum() for rows in self._halves])
             self.collect(lambda _: risk, since=self.round)
 

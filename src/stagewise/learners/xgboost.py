@@ -48,7 +48,9 @@ class XGBoost(Booster):
 
         levels, stopper = LevelOrder.fit(rows, labels), self._stopper(stopping)
         parameters = self._parameters(rows, seed)
-        training = xgboost.QuantileDMatrix(levels.transform(rows), labels, max_bin=parameters["max_bin"], nthread=1)
+        training = xgboost.QuantileDMatrix(
+            levels.transform(rows), labels, weight=rows.weights, max_bin=parameters["max_bin"], nthread=1
+        )
         # The booster caches its predictions for this matrix, so a round costs one tree.
         held_out = [xgboost.DMatrix(levels.transform(stopper.held_out.rows), nthread=1)] if stopper.held_out else []
         booster = xgboost.Booster(parameters, [training, *held_out])

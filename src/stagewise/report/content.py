@@ -7,6 +7,7 @@ import polars as pl
 
 from stagewise.arrays import Floats, Ints
 from stagewise.data.schema.model import Schema
+from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.metrics import Estimate
 
@@ -20,6 +21,13 @@ class ModelResult:
     test_auc: float | None = None
     weight: float | None = None  # in the final blend
     members: Sequence[str] = ()  # the models whose predictions it uses
+    cv_log_loss: float | None = None  # each only where it is the training's `metric`
+    cv_average_precision: float | None = None
+
+    @property
+    def aimed_score(self) -> float | None:
+        """By the training's `metric`, unless that is the AUC."""
+        return self.cv_average_precision if self.cv_log_loss is None else self.cv_log_loss
 
 
 @dataclass(frozen=True)
@@ -40,8 +48,10 @@ class TrainingReport:
     threshold: float
     models: Sequence[ModelResult]
     served: str  # the name of the model that is served
+    metric: Metric = "auc"
     outcome: str = ""  # in words: "final_result is Fail or Withdrawn"
     persons: Ints | None = None
+    weights: Floats | None = None
     member_risks: Mapping[str, Floats] = field(default_factory=dict)  # out of fold, by model, most important first
     audit: pl.DataFrame | None = None
     importance: Mapping[str, float] = field(default_factory=dict)  # by topic, largest first
@@ -62,6 +72,7 @@ class TrainingSummary:
     registration: str  # in words
     reference: str  # NAME@alias
     link: str
+    metric: Metric = "auc"
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.drift import Profile
 from stagewise.evaluation.flagging import corner_threshold, recall_threshold
+from stagewise.risks import weights_of
 from stagewise.stacking.pool_model import ModelRecord, PoolModel
 from stagewise.stacking.preset import LEARNED_SETS
 from stagewise.stacking.scorer import Predictor, risk_matrix
@@ -21,9 +23,9 @@ class Tops(NamedTuple):
     without_statistics: PoolModel  # for those among them that have had no refresh
 
     @classmethod
-    def best_of(cls, models: Sequence[PoolModel]) -> "Tops":
+    def best_of(cls, models: Sequence[PoolModel], metric: Metric) -> "Tops":
         """Without a blend, the last stage's best model serves everyone."""
-        best = max(models, key=lambda each: (each.record.stage, each.record.cv_auc))
+        best = max(models, key=lambda each: (each.record.stage, each.record.merit(metric)))
         return cls(best, best, best)
 
 
@@ -39,7 +41,9 @@ def assemble(
     if not setup.split.test.any():  # or the test AUC would not be that of the stack that is served
         members = thinned(members, top_records)
     rows = setup.split.fitting(tops.served.record.stage)
-    labels, risk = setup.labels[rows], tops.served.risk[rows]
+    labels, risk, weights = setup.labels[rows], tops.served.risk[rows], weights_of(rows, setup.weights)
+    recall = setup.recall
+    threshold = recall_threshold(labels, risk, recall, weights) if recall else corner_threshold(labels, risk, weights)
     reads_learned_sets = any(each in LEARNED_SETS for record in records for each in record.document["features"] or ())
     return Predictor(
         cutoff=setup.cutoff,
@@ -49,7 +53,8 @@ def assemble(
         top=tops.served.record.id,
         top_for_new_cohorts=tops.for_new_cohorts.record.id,
         top_without_statistics=tops.without_statistics.record.id,
-        threshold=recall_threshold(labels, risk, setup.recall) if setup.recall else corner_threshold(labels, risk),
+        metric=setup.metric,
+        threshold=threshold,
         explainer=setup.explainer,
         profile=setup.profile,
         training_rows=setup.training_rows,

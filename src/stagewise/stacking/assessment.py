@@ -12,6 +12,7 @@ from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
 from stagewise.evaluation.audit import Group, audit
 from stagewise.evaluation.flagging import Capacity
+from stagewise.risks import average_precision, log_loss, or_ones
 from stagewise.stacking.scorer import Predictor
 
 logger = logging.getLogger(__name__)
@@ -62,25 +63,27 @@ class NewRows:
         if not new.all():
             logger.info("Left out %s rows that %s was trained on.", f"{np.count_nonzero(~new):,}", whose)
         persons = np.arange(len(people)) if people.persons is None else people.persons
+        weights = or_ones(people.weights, len(people))
         rows = scored.table.with_columns(
-            label=people.labels, person=persons, position=people.position, day=people.last_day
+            label=people.labels, weight=weights, person=persons, position=people.position, day=people.last_day
         )
         return cls(predictor.cutoff, rows.filter(new), None if people.audit is None else people.audit.filter(new))
 
     def evaluate(self, top: Capacity | None, challenger_gain: metrics.Estimate | None = None) -> Evaluation:
-        labels, risk, persons = (self.table[name].to_numpy() for name in ("label", "risk", "person"))
+        labels, risk, persons, weights = (self.table[name].to_numpy() for name in ("label", "risk", "person", "weight"))
         flagged = top.flag(risk, persons) if top else self.table["at_risk"].to_numpy()
-        precision, recall = metrics.precision_recall(labels, flagged)
+        precision, recall = metrics.precision_recall(labels, flagged, weights)
         measures = {
-            "average_precision": metrics.average_precision(labels, risk),
-            "brier_score": metrics.brier(labels, risk),
-            "calibration_error": metrics.calibration_error(labels, risk),
+            "average_precision": average_precision(labels, risk, weights),
+            "log_loss": log_loss(labels, risk, weights),
+            "brier_score": metrics.brier(labels, risk, weights),
+            "calibration_error": metrics.calibration_error(labels, risk, weights),
             "flagged": int(flagged.sum()),
             "precision": precision,
             "recall": recall,
         }
-        groups = [] if self.audited is None else audit(self.audited, labels, risk, flagged, persons)
-        auc = metrics.auc_estimate(labels, risk, persons)
+        groups = [] if self.audited is None else audit(self.audited, labels, risk, flagged, persons, weights)
+        auc = metrics.auc_estimate(labels, risk, persons, weights)
         days = self.table["day"].drop_nulls().sort()
         span = " to ".join(
             dict.fromkeys(f"{'' if days.dtype.is_temporal() else 'day '}{day}" for day in (*days[:1], *days[-1:]))
@@ -90,4 +93,6 @@ class NewRows:
     def gain_of(self, rival: "NewRows") -> metrics.Estimate:
         """In AUC, on the rows that are new to both."""
         both = self.table.join(rival.table, on=["position", "day"], nulls_equal=True)
-        return metrics.auc_gain(*(both[name].to_numpy() for name in ("label", "risk_right", "risk", "person")))
+        return metrics.auc_gain(
+            *(both[name].to_numpy() for name in ("label", "risk_right", "risk", "person", "weight"))
+        )

@@ -8,9 +8,10 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
+from stagewise.evaluation.aims import cv_scores
 from stagewise.hashing import fingerprint
 from stagewise.learners.greedy import Blend
-from stagewise.risks import auc
+from stagewise.risks import auc, has_both_outcomes, weights_of
 from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
 from stagewise.stacking.fitting import Job, JobResult, Problem, run_job
 from stagewise.stacking.inputs import mean_risk, predictions_matrix, wanted_columns
@@ -143,7 +144,8 @@ class _Running:
         blend = kept[0].blend
         inputs = [each.record for each in trial.inputs if blend is None or each.record.id in blend.weights]
         hurried, rounds_run = any(each.hurried for each in fitted), [each.rounds_run for each in fitted]
-        split, labels = self._job.split, self._problem.labels
+        labels, weights = self._problem.labels, self._problem.features.weights
+        own, test = self._job.split.fitting(trial.stage), self._job.split.test
         record = ModelRecord(
             id=fingerprint(trial.id, asdict(self._job.shortcuts), rounds_run) if hurried else trial.id,
             trial_id=trial.id,
@@ -153,8 +155,8 @@ class _Running:
             seed=trial.seeds[0],
             inputs=tuple(each.id for each in inputs),
             reads_items=bool(trial.spec.settings.get("items")) or any(each.reads_items for each in inputs),
-            cv_auc=auc(labels[split.fitting(trial.stage)], risk[split.fitting(trial.stage)]),
-            test_auc=_test_auc(labels[split.test], risk[split.test]),
+            cv_scores=cv_scores(labels[own], risk[own], weights_of(own, weights)),
+            test_auc=_test_auc(labels[test], risk[test], weights_of(test, weights)),
             seconds=sum(each.seconds for each in fitted),
             hurried_to=self._job.seconds if hurried else None,
             weights=blend.weights if blend else None,
@@ -183,5 +185,5 @@ class _Running:
         return next((f.exception() for f in self._futures() if f.done() and f.exception()), None)
 
 
-def _test_auc(labels: Ints, risk: Floats) -> float | None:
-    return auc(labels, risk) if 0 < labels.sum() < len(labels) else None
+def _test_auc(labels: Ints, risk: Floats, weights: Floats | None) -> float | None:
+    return auc(labels, risk, weights) if has_both_outcomes(labels) else None

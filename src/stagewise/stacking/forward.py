@@ -8,9 +8,10 @@ import numpy as np
 from stagewise.arrays import Floats, Mask
 from stagewise.data.dataset import Dataset
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.metrics import Estimate, auc_estimate
-from stagewise.learners.greedy import Greedy
 from stagewise.learners.stopping import Stopping
+from stagewise.risks import weights_of
 from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
 from stagewise.stacking.fitting import Job, Problem, run_job
 from stagewise.stacking.inputs import predictions_matrix
@@ -18,6 +19,7 @@ from stagewise.stacking.pool_model import ModelRecord, PoolModel
 from stagewise.stacking.preset import ModelSpec
 from stagewise.stacking.split import Split
 from stagewise.stacking.stack import lineage
+from stagewise.stacking.trials import blender
 from stagewise.stacking.workers import Workers
 
 _MIN_ROWS_PER_CLASS = 10
@@ -41,13 +43,15 @@ def estimate_next_period(
     split: Split,
     workers: Workers,
     budget: Budget,
+    metric: Metric,
 ) -> tuple[str, Estimate]:
     """The latest term's name, and its AUC."""
     assert people.periods
     latest = _latest(people, split)
-    risk = _predict_latest(top, pool, latest, problem, split, workers, budget)
+    risk = _predict_latest(top, pool, latest, problem, split, workers, budget, metric)
     term = people.periods.levels[people.periods.codes.max()]
-    return term, auc_estimate(problem.labels[latest], risk, problem.persons[latest])
+    weights = weights_of(latest, problem.features.weights)
+    return term, auc_estimate(problem.labels[latest], risk, problem.persons[latest], weights)
 
 
 def _latest(people: Dataset, split: Split) -> Mask:
@@ -63,6 +67,7 @@ def _predict_latest(
     split: Split,
     workers: Workers,
     budget: Budget,
+    metric: Metric,
 ) -> Floats:
     """The risks of the `latest` rows, from the models under `top` fitted again without them."""
     if top.reads_items:
@@ -76,7 +81,8 @@ def _predict_latest(
         earlier = split.fitting(top.stage)
         usable = [c for c in records.values() if c.stage < top.stage and not c.reads_items and not c.is_external]
         offered = {record.id: risks[record.id][earlier] for record in usable}
-        blend = Greedy().fit(predictions_matrix(offered), problem.labels[earlier], 0, Stopping())
+        predictions = predictions_matrix(offered, weights_of(earlier, problem.features.weights))
+        blend = blender(metric).fit(predictions, problem.labels[earlier], 0, Stopping())
         tops = [records[id_] for id_ in blend.weights]
 
     needed = lineage(tops, records)

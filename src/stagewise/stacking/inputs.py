@@ -26,12 +26,12 @@ def mean_risk(risks: Sequence[Floats]) -> Floats:
     return risks[0] if len(risks) == 1 else expit(log_odds(np.array(risks)).mean(axis=0))
 
 
-def predictions_matrix(risks: Mapping[str, Floats]) -> Matrix:
+def predictions_matrix(risks: Mapping[str, Floats], weights: Floats | None = None) -> Matrix:
     """Earlier models' predictions as log odds, in columns named by their ids."""
     values = np.empty((len(next(iter(risks.values()))), len(risks)), dtype=np.float32, order="F")
     for index, risk in enumerate(risks.values()):
         values[:, index] = log_odds(risk)
-    return Matrix(values, tuple(Column(id_, id_, PREDICTIONS, id_) for id_ in risks))
+    return Matrix(values, tuple(Column(id_, id_, PREDICTIONS, id_) for id_ in risks), weights=weights)
 
 
 def with_learned_features(features: Matrix, autoencoders: Sequence[Autoencoder]) -> Matrix:
@@ -41,6 +41,7 @@ def with_learned_features(features: Matrix, autoencoders: Sequence[Autoencoder])
 def model_inputs(extras: Sequence[str], features: Matrix, predictions: Matrix | None) -> Matrix:
     if predictions is None:
         return features
+    predictions = replace(predictions, weights=features.weights)
     return predictions.beside(features) if "predictors" in extras else predictions
 
 

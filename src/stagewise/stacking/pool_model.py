@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stagewise.arrays import Floats
+from stagewise.evaluation.aims import AIMS, Metric
 from stagewise.hashing import fingerprint
 from stagewise.learners.catalog import learner_class
 from stagewise.stacking.inputs import PREPARATION_VERSION
@@ -26,13 +27,24 @@ class ModelRecord:
     seed: int
     inputs: tuple[str, ...]  # ids of the earlier models that it needs
     reads_items: bool  # itself or through its inputs
-    cv_auc: float
+    cv_scores: dict[Metric, float]  # by every metric; format 1 kept only the AUC
     test_auc: float | None
     seconds: float  # of one core
     hurried_to: float | None  # the seconds per fit that it had, if they were too few for all its rows or rounds
     weights: dict[str, float] | None = None  # of a blend's inputs
     is_external: bool = False  # trained elsewhere, so that it cannot be fitted again
     run_id: str | None = None  # of its MLflow run, once it is in the pool
+
+    @property
+    def cv_auc(self) -> float:
+        return self.cv_scores["auc"]
+
+    def merit(self, metric: Metric) -> float:
+        """Higher is better."""
+        return AIMS[metric].merit(self.cv_scores[metric])
+
+    def logged_scores(self, metric: Metric) -> dict[str, float | None]:
+        return {"cv_auc": self.cv_auc, "test_auc": self.test_auc, AIMS[metric].key: self.cv_scores[metric]}
 
     @property
     def needs_no_statistics(self) -> bool:

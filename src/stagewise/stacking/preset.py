@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from stagewise.config import Section
 from stagewise.errors import did_you_mean
+from stagewise.evaluation.aims import Metric
 from stagewise.features.autoencoder import AutoencoderSettings
 from stagewise.learners.base import Learner
 from stagewise.learners.catalog import learner_class
@@ -77,6 +78,7 @@ class Flag(Section):
 class Preset(Section):
     budget: PositiveFloat | None = None  # seconds for the whole command
     workers: int | None = Field(None, ge=0)  # processes; by default one per core, and 0 fits in this process
+    metric: Metric = "auc"  # by which models are tuned, chosen and promoted
     protocol: Literal["kfold", "abc"] = "kfold"
     folds: int = Field(5, ge=2, le=50)
     split_seed: int = Field(0, ge=0)

@@ -14,6 +14,7 @@ from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
 from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.drift import Drift, Profile
 from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
@@ -70,6 +71,7 @@ class Predictor:
     top: str
     top_for_new_cohorts: str  # whose items no model has seen
     top_without_statistics: str  # for those among them that have had no refresh
+    metric: Metric  # that its training aimed at
     threshold: float
     explainer: Explainer
     profile: Profile
@@ -130,8 +132,18 @@ class Scorer:
         return Export.open(self.recipe, data, self.schema, options)
 
     @property
+    def metric(self) -> Metric:
+        return self.predictors[0].metric
+
+    @property
+    def cv_scores(self) -> dict[Metric, float]:
+        """Means over the cutoffs."""
+        scores = [each.record.cv_scores for each in self.predictors]
+        return {metric: float(np.mean([each[metric] for each in scores])) for metric in scores[0]}
+
+    @property
     def cv_auc(self) -> float:
-        return float(np.mean([each.record.cv_auc for each in self.predictors]))
+        return self.cv_scores["auc"]
 
     def warm_up(self) -> None:
         """Unpack every model now, so that no request waits for it."""

@@ -6,15 +6,17 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from stagewise.arrays import Ints, Mask
-from stagewise.learners.greedy import Greedy
+from stagewise.arrays import Mask
+from stagewise.evaluation.aims import AIMS, Metric
 from stagewise.learners.stopping import Stopping
+from stagewise.risks import weights_of
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.cross_fitting import Proposal
+from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import predictions_matrix
 from stagewise.stacking.pool_model import PoolModel, Trial
-from stagewise.stacking.preset import Tuning
-from stagewise.stacking.trials import grid_trials
+from stagewise.stacking.preset import Preset
+from stagewise.stacking.trials import blender, grid_trials
 from stagewise.stacking.tuning import Tuner
 
 # Of the remaining time, while others wait. A few whole models blend better than many that were cut short.
@@ -32,13 +34,14 @@ class Arm:
     """One listed model, with all that has been tried in its name."""
 
     listed: Trial
+    metric: Metric
     started: int = 0
     results: list[tuple[Trial, PoolModel]] = field(default_factory=list)
     tuner: Tuner | None = None
 
     @property
     def best(self) -> tuple[Trial, PoolModel]:
-        return max(self.results, key=lambda result: result[1].record.cv_auc)
+        return max(self.results, key=lambda result: result[1].record.merit(self.metric))
 
     @property
     def seconds_per_trial(self) -> float:
@@ -63,9 +66,9 @@ class TimeAllowance:
 class Search:
     """Fits the listed trials in order. Ask with `propose`, and answer with `record`."""
 
-    def __init__(self, trials: Iterable[Trial], allowance: TimeAllowance) -> None:
-        self._allowance = allowance
-        self._arms = [Arm(trial) for trial in trials]
+    def __init__(self, trials: Iterable[Trial], allowance: TimeAllowance, metric: Metric) -> None:
+        self._allowance, self._metric = allowance, metric
+        self._arms = [Arm(trial, metric) for trial in trials]
         self._waiting = deque((arm, trial) for arm in self._arms for trial in grid_trials(arm.listed))
         self._arm_of: dict[str, Arm] = {}
 
@@ -104,10 +107,11 @@ class TunedSearch(Search):
     """Then spends what time is left on whichever listed model has brought the blend most weight per second."""
 
     def __init__(
-        self, trials: Iterable[Trial], allowance: TimeAllowance, tuning: Tuning, labels: Ints, rows: Mask
+        self, trials: Iterable[Trial], allowance: TimeAllowance, preset: Preset, problem: Problem, rows: Mask
     ) -> None:
-        super().__init__(trials, allowance)
-        self._tuning, self._labels, self._rows = tuning, labels[rows], rows
+        super().__init__(trials, allowance, preset.metric)
+        self._tuning, self._labels, self._rows = preset.tuning, problem.labels[rows], rows
+        self._row_weights = weights_of(rows, problem.features.weights)
         self._tuned = self._fruitless = 0
         self._members: list[PoolModel] = []
         self._unblended: list[PoolModel] = []
@@ -134,17 +138,21 @@ class TunedSearch(Search):
         if model is not None:
             self._unblended.append(model)
         if tuner := self._arm_of[trial.spec.name].tuner:
-            tuner.tell(trial.spec.name, model.record.cv_auc if model else None)
+            aim = AIMS[self._metric]
+            tuner.tell(trial.spec.name, model.record.merit(self._metric) if model else aim.merit(aim.useless))
 
     def _blend(self) -> None:
         if not self._unblended:
             return
         contenders, self._unblended = self._members + self._unblended, []
-        predictions = predictions_matrix({each.record.id: each.risk[self._rows] for each in contenders})
-        blend = Greedy().fit(predictions, self._labels, 0, Stopping())
+        predictions = predictions_matrix(
+            {each.record.id: each.risk[self._rows] for each in contenders}, self._row_weights
+        )
+        blend = blender(self._metric).fit(predictions, self._labels, 0, Stopping())
         self._members = [each for each in contenders if each.record.id in blend.weights]
         self._weights = Counter(blend.weights)
-        if blend.path and (loss := blend.path[-1].log_loss * len(self._labels)) < self._loss - _MIN_GAIN:
+        rows = float(predictions.weights_or_ones.sum())
+        if blend.path and (loss := blend.path[-1].log_loss * rows) < self._loss - _MIN_GAIN:
             self._loss, self._fruitless, self._seconds_at_last_gain = loss, 0, self._seconds_spent
 
     @property

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Ints
+from stagewise.arrays import Floats, Ints
 from stagewise.data.checks.profile import ExportProfile
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.drift import Profile
 from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
@@ -21,6 +22,7 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
+from stagewise.risks import in_rows
 from stagewise.stacking.copies import fold_groups
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
@@ -32,15 +34,17 @@ from stagewise.storage import stored
 @stored("basis")
 @dataclass(frozen=True)
 class TrainingSetup:
-    data_fingerprint: str  # of the rows, their labels and every feature value
+    data_fingerprint: str  # of the rows, their labels and weights, and every feature value
     recipe: dict[str, Any]  # with its defaults, which a later release may change
     definition: dict[str, Any]  # what of the recipe bears on a fit; without defaults, so that a new key keeps the pool
     schema: dict[str, Any]
     cutoff: Cutoff
     without: tuple[str, ...]
+    metric: Metric  # no part of the pool key: a model is the same, whatever it is then judged by
     recall: float | None  # that the threshold must reach
     keys_parquet: bytes
     labels: Ints
+    weights: Floats | None
     persons: Ints
     split: Split
     featurizer: Featurizer
@@ -86,6 +90,7 @@ def prepare(
     assert training.labels is not None
     recipe = export.recipe
     featurizer, features = Featurizer.fit(training)
+    features = _weighted(features, training)
     keys, labels = training.keys, training.labels
     persons = fold_groups(training)
     split = _split(labels, persons, preset)
@@ -100,7 +105,7 @@ def prepare(
         assert test.labels is not None
         if seen := training_rows.among(test_features := featurizer.transform(test)).sum():
             raise StagewiseError(f"{seen:,} of the {len(test):,} rows under --test are training rows. Give other rows.")
-        features, split = features.above(test_features), split.with_test_rows(len(test))
+        features, split = features.above(_weighted(test_features, test)), split.with_test_rows(len(test))
         keys, labels = pl.concat([keys, test.keys], how="diagonal_relaxed"), np.concatenate([labels, test.labels])
         persons = np.concatenate([persons, persons.max() + 1 + np.arange(len(test))])
     features = with_learned_features(features, autoencoders)
@@ -108,8 +113,9 @@ def prepare(
     keys.write_parquet(keys_parquet := io.BytesIO())
     columns = [(column.name, column.levels) for column in features.columns]
     items = () if features.items is None else (features.items.indptr, features.items.indices, features.items.data)
+    weights = () if features.weights is None else (features.weights,)
     setup = TrainingSetup(
-        data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items),
+        data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items, *weights),
         recipe=recipe.model_dump(mode="json", by_alias=True),
         definition=recipe.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"name", "audit", "show"}
@@ -117,9 +123,11 @@ def prepare(
         schema=export.schema.model_dump(mode="json"),
         cutoff=cutoff,
         without=tuple(sorted(preset.without)),
+        metric=preset.metric,
         recall=preset.flag.recall,
         keys_parquet=keys_parquet.getvalue(),
         labels=labels,
+        weights=features.weights,
         persons=persons,
         split=split,
         featurizer=featurizer,
@@ -130,6 +138,12 @@ def prepare(
         export_profile=export_profile,
     )
     return setup, Problem(features, labels, persons)
+
+
+def _weighted(features: Matrix, people: Dataset) -> Matrix:
+    """Equal weights are none."""
+    weights = people.weights
+    return features if weights is None or not np.ptp(weights) else replace(features, weights=in_rows(weights))
 
 
 def _split(labels: Ints, persons: Ints, preset: Preset) -> Split:

@@ -6,7 +6,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import Metric
 from stagewise.features.matrix import Matrix
+from stagewise.learners.greedy import Greedy
 from stagewise.stacking.inputs import wanted_columns
 from stagewise.stacking.pool_model import PoolModel, Trial
 from stagewise.stacking.preset import ModelSpec, Preset
@@ -61,13 +63,19 @@ def _feeds(model: PoolModel, spec: ModelSpec, stage: int) -> bool:
 
 def _trial(preset: Preset, spec: ModelSpec, stage: int, inputs: tuple[PoolModel, ...]) -> Trial:
     if spec.learner.is_blender:
-        return blend_trial(spec, stage, inputs)
+        return blend_trial(spec, stage, inputs, preset.metric)
     return Trial(spec, stage, tuple(range(preset.seed, preset.seed + preset.seeds)), preset.refit, inputs)
 
 
-def blend_trial(spec: ModelSpec, stage: int, inputs: Sequence[PoolModel]) -> Trial:
+def blender(metric: Metric) -> Greedy:
+    """For the AUC too it chooses by likelihood, which tells close rivals apart with fewer rows."""
+    return Greedy(metric=metric) if metric == "average_precision" else Greedy()
+
+
+def blend_trial(spec: ModelSpec, stage: int, inputs: Sequence[PoolModel], metric: Metric) -> Trial:
     """A blend is always refitted: its folds may choose differently, and only one set of members is served."""
-    return Trial(spec, stage, (0,), refit=True, inputs=tuple(inputs))
+    aimed = spec.model_copy(update={"settings": blender(metric).model_dump(exclude_defaults=True) | spec.settings})
+    return Trial(aimed, stage, (0,), refit=True, inputs=tuple(inputs))
 
 
 def grid_trials(listed: Trial) -> list[Trial]:

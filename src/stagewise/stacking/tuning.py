@@ -6,7 +6,7 @@ from stagewise.learners.catalog import learner_class
 
 
 class Tuner:
-    """Searches one family's space for the best CV AUC, with several trials open at once."""
+    """Searches one family's space for the highest merit, with several trials open at once."""
 
     def __init__(self, family: str, seed: int) -> None:
         import optuna
@@ -19,9 +19,9 @@ class Tuner:
         self._open[name] = self._study.ask()
         return self._learner.search_space(self._open[name])
 
-    def tell(self, name: str, cv_auc: float | None) -> None:
+    def tell(self, name: str, merit: float) -> None:
         if name in self._open:
-            self._study.tell(self._open.pop(name), cv_auc or 0.5)
+            self._study.tell(self._open.pop(name), merit)
 
 
 def grid_points(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:

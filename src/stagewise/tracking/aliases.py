@@ -6,10 +6,13 @@ import shlex
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from mlflow.entities.model_registry import ModelVersion
 
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import AIMS, Aim, Metric
+from stagewise.stacking.scorer import Scorer
 from stagewise.tracking.runs import is_in_progress
 from stagewise.tracking.store import Store, unless, upsert, user_name
 from stagewise.tracking.versions import CHALLENGER, CHAMPION, aliased, find
@@ -37,6 +40,11 @@ class Registration:
         role = f"is the {self.alias}" if self.alias else "has no alias"
         promoting = f" To serve it as champion: stagewise promote {shlex.quote(self.name)} {self.version}"
         return f"Version {self.version} of {self.name} {role}: {self.why}.{promoting * (self.alias != CHAMPION)}"
+
+
+def score_tags(scorer: Scorer) -> dict[str, str]:
+    """What a version is compared by. It has every score, since a later version may aim at another metric."""
+    return {"metric": scorer.metric} | {AIMS[metric].key: repr(score) for metric, score in scorer.cv_scores.items()}
 
 
 def give_alias(
@@ -99,13 +107,18 @@ def _verdict(
             f"the champion, version {champion.version}, learned from other data or features, "
             "so their AUCs cannot be compared"
         )
+    aim = _aim(new)
+    to_beat = f"{_score(champion, aim):.4f}"
     if not _beats(new, champion):
-        return False, f"it does not beat the champion, version {champion.version} (CV AUC {_auc(champion):.4f})"
+        return False, f"it does not beat the champion, version {champion.version} (CV {aim.title} {to_beat})"
     # By merit alone the best version is champion. So if another is, a person moved the alias, here or in MLflow.
-    passed_over = [str(each.version) for each in rolled_back or others if rolled_back or _beats(each, champion)]
+    # That shows nothing of the versions before the champion, if the metric has changed on the way.
+    has_one_aim = len({_aim(each) for each in others if _is_comparable(each, champion)}) == 1
+    rivals = [each for each in others if has_one_aim or _number(each) > _number(champion)]
+    passed_over = [str(each.version) for each in rolled_back or rivals if rolled_back or _beats(each, champion)]
     if (other := passed_over[-1] if passed_over else champion.tags.get(_CHOSEN_OVER, "none")) != "none":
         return False, f"a person chose version {champion.version} over version {other}, and that choice stands"
-    return True, f"it beats version {champion.version}, whose CV AUC is {_auc(champion):.4f}"
+    return True, f"it beats version {champion.version}, whose CV {aim.title} is {to_beat}"
 
 
 def _once_earlier_ones_are_decided(store: Store, new: ModelVersion) -> list[ModelVersion]:
@@ -171,7 +184,9 @@ def _is_outdone(challenger: ModelVersion, champion: ModelVersion) -> bool:
 
 
 def _beats(one: ModelVersion, other: ModelVersion) -> bool:
-    return _is_comparable(one, other) and _auc(one) > _auc(other)
+    """By the metric of the newer one."""
+    aim = _aim(max(one, other, key=_number))
+    return _is_comparable(one, other) and aim.merit(_score(one, aim)) > aim.merit(_score(other, aim))
 
 
 def _is_comparable(one: ModelVersion, other: ModelVersion) -> bool:
@@ -182,8 +197,12 @@ def _is_undecided(version: ModelVersion) -> bool:
     return bool(UNDECIDED.items() <= version.tags.items())
 
 
-def _auc(version: ModelVersion) -> float:
-    return float(version.tags["cv_auc"])
+def _aim(version: ModelVersion) -> Aim:
+    return AIMS[cast(Metric, version.tags.get("metric", "auc"))]
+
+
+def _score(version: ModelVersion, aim: Aim) -> float:
+    return float(version.tags[aim.key])
 
 
 def _number(version: ModelVersion) -> int:

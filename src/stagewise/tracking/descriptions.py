@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from mlflow.entities import DatasetInput
 
 from stagewise.data.tables.labels import meaning
+from stagewise.evaluation.aims import AIMS
 from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.datasets import context_of, datasets_of
@@ -26,6 +27,10 @@ def describe(run: Run, scorer: Scorer) -> str:
     lines += [_data_line(each, page) for each in datasets_of(run.store.run(run.id))]
     mean = f", the mean of {len(scorer.predictors)} cutoffs" * (len(scorer.predictors) > 1)
     lines += [f"- CV AUC {scorer.cv_auc:.4f}{mean}{', on simulated data' * scorer.recipe.simulated}."]
+    if (metric := scorer.metric) != "auc":
+        lines += [f"- Chosen by CV {AIMS[metric].title}: {scorer.cv_scores[metric]:.4f}."]
+    if weight := scorer.recipe.people.weight:
+        lines += [f"- Rows count by {_plain(weight)}."]
     lines += [line for predictor in scorer.predictors for line in _members(run.store, predictor)]
     if len(text := "\n".join(lines)) <= _ROOM:
         return text

@@ -12,8 +12,9 @@ import polars as pl
 from stagewise import storage
 from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import AIMS
 from stagewise.learners.greedy import Blend
-from stagewise.risks import auc
+from stagewise.risks import weights_of
 from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.cross_fitting import Failure, Success
 from stagewise.stacking.pool_model import ModelRecord, PoolModel, Trial
@@ -30,14 +31,16 @@ def log_success(
     trial, record, risk = success.trial, success.model.record, success.model.risk
     params, rows = _params(trial, success.shortcuts), setup.split.fitting(record.stage)
     with stage.child("model", record.name, tags, seconds_ago=record.seconds) as run:
-        metrics = {"cv_auc": record.cv_auc, "test_auc": record.test_auc, "fit_seconds": record.seconds}
+        metrics = record.logged_scores(setup.metric) | {"fit_seconds": record.seconds}
         run.log(metrics, params | {"rounds_run": success.rounds_run if any(success.rounds_run) else None})
         oof = oof_parquet(setup, risk, record.stage)
         about = {"card": record, "ahead": risk[~rows], "oof_sha256": hashlib.sha256(oof).hexdigest()}
         run.log_files({OOF: oof, RECORD: storage.dumps(about), FITS: storage.dumps(success.fits)})
         for seed, own in success.seed_risks.items() if len(trial.seeds) > 1 else ():
             with run.child("seed", f"{record.name}, seed {seed}", tags) as seed_run:
-                seed_run.log({"cv_auc": auc(setup.labels[rows], own[rows])}, params | {"seeds": [seed]})
+                judged = setup.labels[rows], own[rows], weights_of(rows, setup.weights)
+                scores = {aim.key: aim.measure(*judged) for aim in {AIMS["auc"], AIMS[setup.metric]}}
+                seed_run.log(scores, params | {"seeds": [seed]})
                 seed_run.log_files({OOF: oof_parquet(setup, own, record.stage)})
         if success.blend:
             _log_selection(run, [pool[each.record.id].record for each in trial.inputs], success.blend)
@@ -62,6 +65,7 @@ def read_pool_model(store: Store, setup: TrainingSetup, source: str) -> PoolMode
 
 def oof_parquet(setup: TrainingSetup, risk: Floats, stage: int) -> bytes:
     columns = {"fold": setup.split.folds, "label": setup.labels, "oof": risk.astype(np.float32)}
+    columns |= {} if setup.weights is None else {"weight": setup.weights}
     keys = setup.keys.rename({name: f"{name} (key)" for name in columns}, strict=False)
     table = keys.hstack(pl.DataFrame(columns)).filter(setup.split.fitting(stage))
     table.write_parquet(packed := io.BytesIO(), compression="lz4")

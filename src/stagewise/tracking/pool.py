@@ -87,7 +87,7 @@ class Pool:
         best = self._models[model_id]
         record = best.record
         run.log(
-            {"cv_auc": record.cv_auc, "test_auc": record.test_auc},
+            record.logged_scores(self.setup.metric),
             {"best_model": record.name, "best_run_id": record.run_id},
         )
         run.log_files({OOF: oof_parquet(self.setup, best.risk, record.stage)})

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stagewise.errors import StagewiseError
-from stagewise.evaluation.metrics import auc_gain
+from stagewise.evaluation.aims import AIMS
 from stagewise.features.matrix import Matrix
+from stagewise.risks import weights_of
 from stagewise.stacking.assembly import Tops, assemble
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.fitting import Problem
@@ -33,7 +34,7 @@ def add_blends(stages: Stages, among: Sequence[PoolModel] | None = None) -> Tops
     for stage in itertools.count(first):
         earlier = [each for each in models if each.record.stage < stage]
         blend = _fit_blend(stages, stage, earlier)
-        improves = _beats(stages.pool.setup, blend, max(earlier, key=lambda each: each.record.cv_auc))
+        improves = _beats_all(stages.pool.setup, blend, earlier)
         if stage == first or improves:
             served = blend
         if not improves:
@@ -56,15 +57,17 @@ def predictor_from(pool: Pool, tops: Tops) -> Predictor:
 def _fit_blend(stages: Stages, stage: int, earlier: Sequence[PoolModel], purpose: str = "") -> PoolModel:
     """In this process: a blend needs no features, and takes less time than sending it anywhere."""
     setup = stages.pool.setup
-    problem = Problem(Matrix(np.empty((len(setup.labels), 0), np.float32), ()), setup.labels, setup.persons)
-    trial = blend_trial(ModelSpec(family="greedy", name=f"blend {stage}{purpose}"), stage, earlier)
+    no_features = Matrix(np.empty((len(setup.labels), 0), np.float32), (), weights=setup.weights)
+    problem = Problem(no_features, setup.labels, setup.persons)
+    trial = blend_trial(ModelSpec(family="greedy", name=f"blend {stage}{purpose}"), stage, earlier, setup.metric)
     with Workers() as workers:
         workers.share(problem)
-        search = Search([trial], TimeAllowance(Budget(), workers.count, setup.split.fold_count))
+        search = Search([trial], TimeAllowance(Budget(), workers.count, setup.split.fold_count), setup.metric)
         return stages.fit_stage(stage, f"greedy blend{purpose}", search, problem, workers)[0]
 
 
-def _beats(setup: TrainingSetup, blend: PoolModel, best_earlier: PoolModel) -> bool:
-    rows = setup.split.fitting(blend.record.stage)
-    gain = auc_gain(setup.labels[rows], blend.risk[rows], best_earlier.risk[rows], setup.persons[rows])
+def _beats_all(setup: TrainingSetup, blend: PoolModel, earlier: Sequence[PoolModel]) -> bool:
+    rows, best = setup.split.fitting(blend.record.stage), max(earlier, key=lambda each: each.record.merit(setup.metric))
+    labels, persons, weights = setup.labels[rows], setup.persons[rows], weights_of(rows, setup.weights)
+    gain = AIMS[setup.metric].gain(labels, blend.risk[rows], best.risk[rows], persons, weights)
     return gain.value > max(_NOISE * gain.error, 1e-4)

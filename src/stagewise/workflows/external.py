@@ -12,12 +12,13 @@ from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.model import Schema
 from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import cv_scores
 from stagewise.evaluation.metrics import auc_gain
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
-from stagewise.learners.imported import ImportedModel
+from stagewise.learners.imported import ImportedModel, weighting
 from stagewise.recipe import Recipe
-from stagewise.risks import auc
+from stagewise.risks import auc, weights_of
 from stagewise.stacking.budget import Shortcuts
 from stagewise.stacking.cross_fitting import Success
 from stagewise.stacking.fitting import Fit
@@ -44,10 +45,15 @@ class Folds:
     labels: Ints
     fold: Ints
     columns: list[str]
+    weights: Floats | None = None  # in proportion to `people.weight`
 
     def training_sets(self) -> list[tuple[Floats, Ints]]:
         """For each fold, the features and labels of all the others."""
         return [(self.features[self.fold != k], self.labels[self.fold != k]) for k in range(self.fold.max() + 1)]
+
+    def training_weights(self) -> list[Floats | None]:
+        """The `sample_weight` for each of the training sets."""
+        return [weights_of(self.fold != k, self.weights) for k in range(self.fold.max() + 1)]
 
 
 def export_folds(name: str, data: Data) -> Folds:
@@ -79,9 +85,9 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
             )
 
         spec = ModelSpec(family="imported", name=title, settings={"path": models[0].path, "scaling": None})
-        id_, cv_auc = fingerprint(title, by_model), auc(pool.setup.labels, risk)
+        id_, scores = fingerprint(title, by_model), cv_scores(pool.setup.labels, risk, pool.setup.weights)
         record = ModelRecord(
-            id_, id_, title, 0, spec.model_dump(), 0, (), False, cv_auc, None, 0, None, is_external=True
+            id_, id_, title, 0, spec.model_dump(), 0, (), False, scores, None, 0, None, is_external=True
         )
         packed = tuple(map(storage.dumps, fits))
         success = Success(
@@ -113,15 +119,16 @@ def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, P
 
 
 def _folds(pool: Pool, shown: Matrix) -> Folds:
-    return Folds(shown.values, pool.setup.labels, pool.setup.split.folds, [column.label for column in shown.columns])
+    setup = pool.setup
+    return Folds(shown.values, setup.labels, setup.split.folds, [each.label for each in shown.columns], setup.weights)
 
 
 def _is_suspicious(pool: Pool, risk: Floats, in_fold: Floats) -> bool:
     """A model that saw its own fold beats the whole pool, and does no better on rows that it admits to having seen."""
-    labels, persons = pool.setup.labels, pool.setup.persons
+    labels, persons, weights = pool.setup.labels, pool.setup.persons, pool.setup.weights
     best = max(pool.models(), key=lambda each: each.record.cv_auc, default=None)
-    beats_the_pool = best is not None and auc_gain(labels, risk, best.risk, persons).low > _SUSPICIOUS_GAIN
-    return beats_the_pool and auc_gain(labels, in_fold, risk, persons).low <= 0
+    beats_the_pool = best is not None and auc_gain(labels, risk, best.risk, persons, weights).low > _SUSPICIOUS_GAIN
+    return beats_the_pool and auc_gain(labels, in_fold, risk, persons, weights).low <= 0
 
 
 def _is_borne_out(first: Any, folds: Folds, risk: Floats) -> bool:
@@ -130,8 +137,9 @@ def _is_borne_out(first: Any, folds: Folds, risk: Floats) -> bool:
 
     own = folds.fold == 0
     try:
-        again = clone(first).fit(folds.features[~own], folds.labels[~own])
-    except (TypeError, ValueError):  # its `fit` needs more than rows and labels
+        again = clone(first).fit(*folds.training_sets()[0], **weighting(first, folds.training_weights()[0]))
+    except (TypeError, ValueError, StagewiseError):  # its `fit` takes other arguments than these
         return False
     honest = ImportedModel.of(again, inputs=None).predict(Matrix(folds.features[own], ()))
-    return auc(folds.labels[own], risk[own]) - auc(folds.labels[own], honest) <= _SUSPICIOUS_GAIN
+    labels, weights = folds.labels[own], weights_of(own, folds.weights)
+    return auc(labels, risk[own], weights) - auc(labels, honest, weights) <= _SUSPICIOUS_GAIN

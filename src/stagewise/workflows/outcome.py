@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from stagewise.evaluation.aims import AIMS
 from stagewise.report.content import ModelResult, NextPeriod, TrainingSummary
 from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.scorer import Predictor, Scorer
@@ -33,6 +34,7 @@ class Trained:
             registration=str(registered),
             reference=registered.reference,
             link=self.run.link,
+            metric=self.scorer.metric,
         )
 
 
@@ -42,10 +44,9 @@ def publish(
     """Give the pipeline run its result and register the stack. `pool` is the earliest cutoff's."""
     setup, served = pool.setup, predictors[0].record
     scorer = Scorer(setup.recipe, setup.schema, tuple(predictors), _padded(setup.keys))
-    metrics = {
-        "mean_cv_auc": scorer.cv_auc if len(predictors) > 1 else None,
-        "next_term_auc": next_period.auc.value if next_period else None,
-    }
+    metrics = {"next_term_auc": next_period.auc.value if next_period else None}
+    if len(predictors) > 1:
+        metrics |= {f"mean_{AIMS[metric].key}": scorer.cv_scores[metric] for metric in ("auc", setup.metric)}
     run.log(metrics, {"pool_key": ", ".join(each.pool_key for each in predictors)})
     run.tag(pool.key_tags)
     pool.summarise(run, served.id)
@@ -56,7 +57,7 @@ def leaderboard(pool: Pool, served: ModelRecord) -> list[ModelResult]:
     """Every model in the pool, best first, under its run's name."""
     records = [served, *(each.record for each in pool.models() if each.record.id != served.id)]
     names = {record.id: record.name for record in records}
-    weights = served.weights or {}
+    weights, metric = served.weights or {}, pool.setup.metric
     return [
         ModelResult(
             names[record.id],
@@ -66,8 +67,10 @@ def leaderboard(pool: Pool, served: ModelRecord) -> list[ModelResult]:
             record.test_auc,
             weights.get(record.id),
             [names[id_] for id_ in record.inputs],
+            cv_log_loss=record.cv_scores[metric] if metric == "log_loss" else None,
+            cv_average_precision=record.cv_scores[metric] if metric == "average_precision" else None,
         )
-        for record in sorted(records, key=lambda record: -record.cv_auc)
+        for record in sorted(records, key=lambda record: -record.merit(metric))
     ]
 
 

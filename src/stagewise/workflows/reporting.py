@@ -2,18 +2,20 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from stagewise.data.dataset import Dataset
 from stagewise.data.schema.model import Schema
 from stagewise.data.tables.labels import meaning
+from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.baseline import one_column_baseline
-from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextPeriod, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
+from stagewise.risks import weights_of
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.scorer import Predictor
 from stagewise.tracking.forgetting import REPORT
@@ -38,13 +40,16 @@ def log_report(
     shown = (each for each in pool.models() if each.record.id in (served.id, *served.inputs))
     risks = {each.record.id: np.where(covered, each.risk[:rows], np.nan) for each in shown}
     members = sorted(served.inputs, key=lambda id_: -(served.weights or {}).get(id_, 0))
-    features = Matrix(problem.features.values[:rows, : len(columns)], columns, problem.features.items)
+    weights = weights_of(slice(rows), setup.weights)
+    features = replace(problem.features, values=problem.features.values[:rows, : len(columns)], columns=columns)
+    features = replace(features, weights=weights)
     score = functools.partial(predictor.stack.predict, predictor.top, rough=True)
     models = leaderboard(pool, served)
     assert recipe.label
     facts = {
         "Features": f"{len(columns):,}",
         "Validation": f"{setup.split.fold_count} stratified folds that keep each person's rows together",
+        "Chosen by": f"cross-validated {AIMS[setup.metric].title}, {served.cv_scores[setup.metric]:.4f}",
         "Pool key": setup.pool_key,
         "Stagewise version": __version__,
     }
@@ -55,7 +60,9 @@ def log_report(
         threshold=predictor.threshold,
         models=models,
         served=served.name,
+        metric=setup.metric,
         persons=people.persons,
+        weights=weights,
         member_risks={predictor.stack.members[id_].record.name: risks[id_] for id_ in members},
         audit=people.audit,
         importance=setup.explainer.importance(score, features, setup.featurizer.typical(people)),

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import AIMS
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.cross_fitting import Failure, Proposal, cross_fit
 from stagewise.stacking.fitting import Problem
@@ -37,31 +38,31 @@ class Stages:
         for_listed = for_base.share(1 - _NEW_COHORT_SHARE) if unaided else for_base
         allowance = TimeAllowance(for_listed, workers.count, split.fold_count)
         search: Search = TunedSearch(
-            base_trials(preset, problem.features), allowance, preset.tuning, problem.labels, split.fitting(0)
+            base_trials(preset, problem.features), allowance, preset, problem, split.fitting(0)
         )
         winners = self.fit_stage(0, "base models", search, problem, workers)
         if unaided:
-            search = Search(unaided, TimeAllowance(for_base, workers.count, split.fold_count))
+            search = Search(unaided, TimeAllowance(for_base, workers.count, split.fold_count), preset.metric)
             self.fit_stage(0, "base models for new cohorts", search, problem, workers)
         for stage in range(1, len(preset.stages) + 1):
             allowance = TimeAllowance(
                 budget.share(1 / (len(preset.stages) + 1 - stage)), workers.count, split.fold_count
             )
-            search = Search(stage_trials(preset, stage, winners), allowance)
+            search = Search(stage_trials(preset, stage, winners), allowance, preset.metric)
             winners += self.fit_stage(stage, "ensembles", search, problem, workers)
         return winners
 
     def fit_stage(self, stage: int, what: str, search: Search, problem: Problem, workers: Workers) -> list[PoolModel]:
-        pool, failures = self.pool.models(), []
+        pool, metric, failures = self.pool.models(), self.pool.setup.metric, []
 
         def propose() -> Proposal | None:
             while (proposal := search.propose()) and (known := already_fitted(proposal, pool)):
-                logger.info("%.4f  %s (from the pool)", known.record.cv_auc, known.record.name)
+                logger.info("%.4f  %s (from the pool)", known.record.cv_scores[metric], known.record.name)
                 search.record(proposal.trial, known)
             return proposal
 
         with self.run.child("stage", f"{self.title}stage {stage}: {what}", {"stage": stage} | self.pool.tags) as run:
-            logger.info("CV AUC in %sstage %d, %s:", self.title, stage, what)
+            logger.info("CV %s in %sstage %d, %s:", AIMS[metric].title, self.title, stage, what)
             outcomes = cross_fit(propose, problem, self.pool.setup.split, workers, search.budget, search.has_result)
             for outcome in outcomes:
                 if isinstance(outcome, Failure):
@@ -71,12 +72,12 @@ class Stages:
                     failures.append(outcome.reason)
                 else:
                     self.pool.add(run, outcome)
-                    logger.info("%.4f  %s", outcome.model.record.cv_auc, outcome.trial.spec.name)
+                    logger.info("%.4f  %s", outcome.model.record.cv_scores[metric], outcome.trial.spec.name)
                     search.record(outcome.trial, outcome.model)
                     if outcome.blend and not outcome.blend.path:
                         logger.warning("No model is clearly better than chance, so the blend is a plain average.")
             if not search.winners:
                 raise StagewiseError(f"No model of stage {stage} could be fitted. {' '.join(failures[:1])}")
             run.log(params={"models": len(search.winners)})
-            self.pool.summarise(run, max(search.winners, key=lambda each: each.record.cv_auc).record.id)
+            self.pool.summarise(run, max(search.winners, key=lambda each: each.record.merit(metric)).record.id)
         return search.winners

@@ -13,6 +13,7 @@ from stagewise.evaluation.comparison import SeedResult
 from stagewise.evaluation.flagging import corner_threshold
 from stagewise.recipe import Recipe
 from stagewise.report.study import auc_table, correlation_table
+from stagewise.risks import weights_of
 from stagewise.stacking.assembly import Tops
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.fitting import Problem
@@ -76,6 +77,8 @@ def configurations(preset: Preset) -> dict[str, Preset]:
     presets = {}
     for levels in itertools.product(*(factor.items() for factor in preset.study.values())):
         changes = {key: value for _, level in levels for key, value in level.items()}
+        if fixed := changes.keys() & {"metric"}:
+            raise StagewiseError(f"A study has one `{fixed.pop()}` for all its configurations.")
         if "autoencoders" in changes:
             raise StagewiseError("A study fits its features once. Vary `features` or `without`, not `autoencoders`.")
         document = override(preset.model_dump(exclude={"study"}), changes | {"protocol": "abc"})
@@ -85,9 +88,9 @@ def configurations(preset: Preset) -> dict[str, Preset]:
 
 def _run(stages: Stages, preset: Preset, problem: Problem, workers: Workers) -> tuple[PoolModel, SeedResult]:
     winners = stages.fit_listed(preset, problem, workers, Budget.of(preset.budget))
-    top = (add_blends(stages, winners) if preset.blend else Tops.best_of(winners)).served
-    test, labels = stages.pool.setup.split.test, problem.labels
+    top = (add_blends(stages, winners) if preset.blend else Tops.best_of(winners, preset.metric)).served
+    test, labels, weights = stages.pool.setup.split.test, problem.labels, problem.features.weights
     bases = {each.record.name: each.risk[test] for each in winners if each.record.stage == 0}
     fitting = stages.pool.setup.split.fitting(top.record.stage)
-    threshold = corner_threshold(labels[fitting], top.risk[fitting])
-    return top, SeedResult.of(labels[test], top.risk[test], bases, threshold)
+    threshold = corner_threshold(labels[fitting], top.risk[fitting], weights_of(fitting, weights))
+    return top, SeedResult.of(labels[test], top.risk[test], bases, threshold, weights_of(test, weights))

@@ -137,12 +137,13 @@ def _fit_stack(
     with threadpool_limits(1):  # the workers have every core
         for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_PERIOD_SHARE)
         winners = stages.fit_listed(preset, problem, workers, for_models)
-        tops = add_blends(stages) if preset.blend else Tops.best_of(winners)
+        tops = add_blends(stages) if preset.blend else Tops.best_of(winners, preset.metric)
         next_period = None
         if looks_ahead:
             try:
                 top, models = tops.for_new_cohorts.record, pool.models()
-                next_period = NextPeriod(*estimate_next_period(top, models, people, problem, split, workers, budget))
+                found = estimate_next_period(top, models, people, problem, split, workers, budget, preset.metric)
+                next_period = NextPeriod(*found)
             except StagewiseError as error:
                 logger.warning("There is no estimate for the next term. %s", error)
     return _Stacked(people, problem, pool, predictor_from(pool, tops), next_period)
