@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from club import OWN_ROWS, as_rows, club
+from club import RECIPE as CLUB
 from data.as_request import as_request
 from exports import IS_NEW_TERM, SHOP, shop, tables_of, terms, written
 from support import QUICK, post, served
@@ -58,3 +60,26 @@ def test_anyones_risk_is_the_same(client, course, form):
             by_key = {tuple(map(str, row[:-1])): row[-1] for row in everyone.reset_index().itertuples(index=False)}
             for each in scored:
                 assert each["risk"] == pytest.approx(by_key[tuple(str(each[name]) for name in key)], abs=1e-6)
+
+
+@pytest.mark.parametrize("cutoff", ["column", "after_joining"])
+def test_a_row_with_its_own_cutoff_has_one_risk(client, cutoff):
+    tables = club(members=300)
+    Path("club.yaml").write_text(yaml.safe_dump(CLUB))
+    changes = OWN_ROWS | {"label": CLUB["label"], "drop": "label"} if cutoff == "column" else {"cutoff": {cutoff: 60}}
+    name, until = (
+        ("rows", pl.col("cutoff")) if cutoff == "column" else ("members", pl.col("joined").dt.offset_by("60d"))
+    )
+    model = stagewise.train("club.yaml", written(tables, "past"), settings=QUICK | changes)
+    everyone = model.predict("past", reasons=1)
+    assert everyone.member.tolist() == tables[name]["member"].to_list()
+    assert model.cv_auc > 0.6
+    assert everyone.reason_1.str.contains("(?i)refund").any()
+
+    for rows in ([5], np.random.default_rng(0).permutation(len(everyone))[:40]):
+        some = model.predict(written(tables | {name: tables[name][rows]}, "some"))
+        np.testing.assert_allclose(some.risk, everyone.risk[rows], atol=1e-6)
+    with served("models:/club@champion") as url:
+        status, answer = post(url, {"dataframe_records": as_rows(tables, tables[name][rows].with_columns(until=until))})
+    assert status == 200, answer
+    np.testing.assert_allclose([each["risk"] for each in answer["predictions"]], some.risk, atol=1e-6)

@@ -32,6 +32,9 @@ COURSE_DAMAGES = {
     "a type is renamed": ("clicks", lambda t: t.with_columns(pl.col("activity").replace("page", "p")), "lost-values"),
     "marks of 0 to 1": ("submissions", lambda t: t.with_columns(pl.col("mark") / 100), "other-units"),
     "marks out of 20": ("submissions", lambda t: t.with_columns(pl.col("mark") / 5), "other-units"),
+    "marks out of 50": ("submissions", lambda t: t.with_columns(pl.col("mark") / 2), "other-units"),
+    "marks of nought": ("submissions", lambda t: t.with_columns(mark=0), "other-units"),
+    "half of the work": ("submissions", lambda t: t.filter(pl.col("student_id") % 2 == 0), "missing-work"),
     "no marks": ("submissions", lambda t: t.with_columns(mark=pl.lit(None, pl.Int64)), "lost-values"),
     "an old gradebook": ("submissions", lambda t: t.filter(day <= 18), "stale-gradebook"),
     "no gradebook": ("submissions", lambda t: t.clear(), "stale-gradebook"),
@@ -71,6 +74,9 @@ SHOP_DAMAGES = {
     "cut off by customer": (lambda t: t.head(9 * len(t) // 10), "missing-people"),
     "cut off by time": (lambda t: t.sort("time").head(len(t.filter(DAY < 200)) + 20), "cut-off"),
     "a fifth of the rows": (lambda t: t.sample(fraction=0.8, seed=0), "thin-log"),
+    "a shop is missing of late": (lambda t: t.filter((DAY < 325) | (pl.col("customer") % 3 == 0)), "sudden-drop"),
+    "new ids": (lambda t: t.with_columns(pl.col("customer") + 10**6 * (DAY >= 330)), "unmatched-ids"),
+    "blank ids": (lambda t: t.with_columns(pl.when(DAY < 330).then("customer")), "unmatched-ids"),
     "cents": (lambda t: t.with_columns(pl.col("amount") * 100), "other-units"),
 }
 
@@ -96,6 +102,33 @@ def test_sound_exports_have_no_finding(past_terms, this_term, college, churn):
         assert churn.findings(shop(days)) == []
     assert churn.findings(changed(LATER, "orders", lambda t: t.filter(DAY >= 260))) == []  # only the look-back
     assert churn.findings(shop(200), as_of=OPENED + datetime.timedelta(199)) == []
+
+
+def test_a_course_whose_work_is_not_listed_is_left_out(past_terms, this_term):
+    unlisted = changed(this_term, "assessments", lambda t: t.filter(~IS_BIO))
+    assert past_terms.findings(unlisted) == [("missing-work", "left out")]
+
+
+def test_easter_and_the_latest_sign_ups_are_no_faults(churn):
+    assert churn.findings(changed(LATER, "orders", lambda t: t.filter(~DAY.is_between(333, 335)))) == []
+    newcomers = LATER["people"].head(25).with_columns(pl.col("customer") + 1200)
+    assert churn.findings(changed(LATER, "people", newcomers.vstack)) == []
+
+
+def test_own_cutoffs_are_checked_like_any_other(train):
+    def with_rows(tables, *days):
+        cutoffs = pl.DataFrame({"cutoff": [OPENED + datetime.timedelta(each) for each in days]})
+        return tables | {"people": tables["people"].join(cutoffs, how="cross")}
+
+    trained, later = (
+        train("shop", with_rows(shop(), 200, 260), {"cutoff": {"column": "cutoff"}}),
+        with_rows(LATER, 320, 349),
+    )
+    assert trained.findings(later) == []
+    assert trained.findings(with_rows(LATER, 320, 380)) == [("ends-early", "refused")]
+    for damage in ("less than the look-back", "a month is missing", "cut off by customer", "cents"):
+        change, check = SHOP_DAMAGES[damage]
+        assert trained.findings(changed(later, "orders", change)) == [(check, "refused")]
 
 
 def test_the_quietest_people_are_no_broken_export(past_terms, this_term):

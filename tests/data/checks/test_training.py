@@ -57,6 +57,11 @@ AS_OF_THE_EXPORT = {
     "orders": pl.len(),
     "spent": pl.sum("amount"),
     "recent orders": (DAY >= 270).sum(),
+    "tier": pl.when(pl.len() > 30)
+    .then(pl.lit("gold"))
+    .when(pl.len() > 10)
+    .then(pl.lit("silver"))
+    .otherwise(pl.lit("new")),
     "is active": pl.when(DAY.max() >= 240).then(pl.lit("yes")).otherwise(pl.lit("no")),
 }
 
@@ -134,6 +139,18 @@ def test_copies_of_a_row_share_its_fold(copied):
     groups = fold_groups(table(frame.assign(id=range(len(frame)))).labelled(None))
     assert pd.Series(groups).groupby(frame.index.to_numpy()).nunique().max() == 1
     assert len(set(groups)) == 400
+
+
+def test_copies_with_one_column_changed_share_a_fold():
+    frame = pd.concat([rows().assign(e=rows(seed=1).a), rows().assign(e=rows(seed=2).a)])
+    groups = fold_groups(table(frame).labelled(None))
+    assert np.array_equal(groups[:400], groups[400:])
+
+
+def test_a_running_term_is_found_in_a_column_that_nobody_named():
+    frame = rows(900).assign(term=np.repeat(["2023A", "2023B", "2024A"], 300))
+    frame["y"] = frame.y.where((frame.term < "2024A") | (frame.y == 1))
+    assert len(table(frame).to_train_on(None)[0]) == 600
 
 
 def test_rows_that_are_equal_by_chance_stay_apart():

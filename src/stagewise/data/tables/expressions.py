@@ -9,6 +9,7 @@ import polars as pl
 from stagewise.data.columns.casting import as_text, text_of
 from stagewise.data.columns.names import name_key, refuse_missing
 from stagewise.data.columns.spellings import folded
+from stagewise.data.schema.converter import ColumnError
 from stagewise.data.schema.model import ColumnSchema
 from stagewise.errors import StagewiseError
 from stagewise.recipe.sql import Token, names_in, tokens_of
@@ -78,16 +79,24 @@ def _evaluated(
             operand = text.map_batches(is_one_of, pl.Boolean, is_elementwise=True) != is_negated
             words[place:end] = [""] * (end - place)
         operands[f"__operand_{place}"], words[place] = operand, f"__operand_{place}"
-    try:
-        query = f"select *, {' '.join(words)} as __result from self"
-        result = frame.with_columns(**operands).sql(query).drop(*operands)
-        result.clear().collect()  # an error now, and not in the middle of some later query
-    except pl.exceptions.PolarsError as error:
-        cause = re.sub(r"__operand_(\d+)", lambda found: tokens[int(found[1])].text, str(error).partition("\n")[0])
-        raise StagewiseError(f"The expression {sql!r} does not fit {source}: {cause}.") from None
-    value, is_a_duration = pl.col("__result"), result.collect_schema()["__result"] == pl.Duration
-    value = value.dt.total_days(fractional=True) if is_a_duration else value
-    return result.with_columns(value.alias(name)).drop("__result")
+    query = f"select {' '.join(words)} from self"
+
+    def evaluate(rows: pl.DataFrame) -> pl.Series:
+        try:
+            values = rows.sql(query).to_series()
+        except pl.exceptions.PolarsError as error:
+            cause = re.split(r"\n| for \d+ out of| for value", str(error))[0]  # without anyone's values
+            cause = re.sub(r"__operand_(\d+)", lambda found: tokens[int(found[1])].text, cause)
+            raise ColumnError(f"The expression {sql!r} does not fit {source}: {cause}.") from None
+        return values.dt.total_days(fractional=True) if values.dtype == pl.Duration else values
+
+    # A row of blanks shows the type of the result, and most mistakes.
+    example = evaluate(pl.DataFrame(schema=frame.select(__any=1, **operands).collect_schema()).clear(1))
+    if not operands:
+        return frame.with_columns(pl.lit(example[0], example.dtype).alias(name))
+    rows = pl.struct(each.alias(alias) for alias, each in operands.items())
+    value = rows.map_batches(lambda batch: evaluate(batch.struct.unnest()), example.dtype, is_elementwise=True)
+    return frame.with_columns(value.alias(name))
 
 
 def _operand(name: str, dtype: pl.DataType, column: ColumnSchema | None) -> tuple[pl.Expr, pl.DataType]:
