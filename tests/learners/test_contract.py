@@ -90,6 +90,26 @@ def test_weights_set_the_level_of_risk(quick_fit, table):
     assert model.predict(table[2]).mean() == pytest.approx(0.2, abs=0.06)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_family_that_claims_to_keep_directions_does(family, quick_fit, as_matrix, seed):
+    if not learner_class(family).keeps_directions:
+        pytest.skip("it makes no such claim")
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(1500, 4))
+    waves = values[:, :2] + 2 * np.sin(3 * values[:, :2]) * np.sign(values[:, [2]] + 0.5)
+    labels = waves @ [1, -1] + random.logistic(size=1500) > 0
+    values[random.random(values.shape) < 0.1 + 0.15 * labels[:, None]] = np.nan
+    rows = as_matrix(values)
+    columns = tuple(replace(each, direction=sign) for each, sign in zip(rows.columns, (1, -1, 0, 0), strict=True))
+    model, steps = quick_fit(replace(rows, columns=columns), labels), [-1e30, *np.linspace(-4, 4, 161), 1e30]
+    for column, sign in ((0, 1), (1, -1)):
+        swept = np.repeat(values[:60], len(steps), axis=0)
+        swept[:, column] = np.tile(steps, 60)
+        risk = sign * model.predict(as_matrix(swept)).reshape(60, -1)
+        assert np.diff(risk).min() >= -1e-12
+        assert (risk[:, -1] - risk[:, 0]).mean() > 0.05
+
+
 def test_same_seed_gives_same_model(model, quick_fit, table):
     np.testing.assert_array_equal(quick_fit(*table[:2]).predict(table[2]), model.predict(table[2]))
 

@@ -83,6 +83,12 @@ class DenseInputs:
     def width(self) -> int:
         return len(self.centre)
 
+    def directions(self, of_columns: list[int]) -> Ints:
+        """For each input. A number's curve and bins rise with it, and no flag tells two of its values apart."""
+        of_numbers = np.array(of_columns)[self.numbers]
+        rising = np.concatenate([of_numbers, of_numbers[self.binned]])
+        return np.pad(rising, (0, self.width - len(rising)))
+
     def transform(self, rows: Matrix) -> Floats:
         inputs = np.empty((len(rows), self.width), np.float32)
         for block in blocks(len(rows), self.curve.low.size + self.width):

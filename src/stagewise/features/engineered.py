@@ -82,7 +82,9 @@ class Engineered:
         """Also gives the training rows widened. Their target means come from the rows of other groups only."""
         series = NumberedColumns.among(rows.columns)
         summarised = rows.beside(Matrix(series(rows).T, _columns(series.labels))) if series.members else rows
-        sources = np.argsort(-boosted_gains(summarised, labels, seed), kind="stable")[:ENCODED]
+        ranked = np.argsort(-boosted_gains(summarised, labels, seed), kind="stable")
+        # An encoding or a ratio of a column would not keep its direction.
+        sources = ranked[[not summarised.columns[index].direction for index in ranked]][:ENCODED]
         best = summarised.select(sources)
         by_column = np.ascontiguousarray(best.values.T)
         coders = [Coder.fit(values, column) for values, column in zip(by_column, best.columns, strict=True)]

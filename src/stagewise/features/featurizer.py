@@ -91,6 +91,11 @@ class Featurizer:
     def attributes(self) -> Attributes:
         return self.definitions.attributes
 
+    @property
+    def directions(self) -> dict[str, int]:
+        """By label, of the columns that have one."""
+        return {column.label: column.direction for column in self.columns if column.direction}
+
     def transform(self, dataset: Dataset) -> Matrix:
         measured = self.definitions.measure(dataset)
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)

@@ -21,6 +21,8 @@ class Column:
     topic: str  # columns of one topic state one fact, and make one reason
     levels: tuple[str, ...] | None = None  # for a category, whose values are indexes into these
     needs_statistics: bool = False  # of the row's own cohort
+    direction: int = 0  # 1 if the risk may only rise with it, and -1 if it may only fall
+    is_withheld: bool = False  # from every model, since it could undo another column's direction
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Matrix:
     @property
     def weights_or_ones(self) -> Floats:
         return or_ones(self.weights, len(self))
+
+    @property
+    def directions(self) -> list[int] | None:
+        """Each column's, if any has one."""
+        directions = [column.direction for column in self.columns]
+        return directions if any(directions) else None
 
     def take(self, rows: Ints | Mask) -> Self:
         items = None if self.items is None else self.items[rows]

@@ -26,7 +26,7 @@ class NumberedColumns:
         """Only a user's own numbers count: features from logs come with their summaries."""
         members = defaultdict(list)
         for index, column in sorted(enumerate(columns), key=lambda each: _place_in_run(each[1].name)):
-            if column.feature_set == "attributes" and column.levels is None:
+            if column.feature_set == "attributes" and column.levels is None and not column.direction:
                 members[re.sub(r"\d+", "#", column.name)].append(index)
         runs = [(name, np.array(run)) for name, run in members.items() if MIN_LENGTH <= len(run) <= MAX_LENGTH]
         return cls(dict(runs[:MAX_SERIES]))

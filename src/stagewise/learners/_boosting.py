@@ -1,6 +1,6 @@
 """The settings that the gradient boosters share."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -16,6 +16,8 @@ MAX_HASTENED_RATE = 0.3
 
 
 class Booster(Learner):
+    keeps_directions: ClassVar[bool] = True
+
     rounds: PositiveInt = 2000
     early_stopping: bool = True
     learning_rate: PositiveFloat = 0.05

@@ -81,6 +81,7 @@ class ForestModel:
 
 class Forest(Learner):
     fits_with: ClassVar[tuple[str, ...]] = ("scikit-learn",)
+    keeps_directions: ClassVar[bool] = True
     random_thresholds: ClassVar[bool]
 
     trees: PositiveInt = 100
@@ -101,6 +102,7 @@ class Forest(Learner):
             max_features=min(self.split_columns or usual_columns, width),
             bootstrap=bootstrap,
             max_samples=min(len(rows), MAX_TREE_ROWS) if bootstrap else None,
+            monotonic_cst=rows.directions,
             warm_start=True,
             random_state=seed,
         )

@@ -26,6 +26,7 @@ class Learner(Section):
     requires: ClassVar[tuple[str, ...]] = ()  # the distributions that scoring needs, beyond NumPy and SciPy
     library: ClassVar[str] = "numpy"  # the module that fitting loads, which is done before the clock starts
     is_blender: ClassVar[bool] = False  # it chooses among earlier models, and weighs them as they are
+    keeps_directions: ClassVar[bool] = False  # its risk moves with a column only in that column's `direction`
     varies_by_seed: ClassVar[bool] = True
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:

@@ -88,7 +88,9 @@ class CatBoost(Booster):
             return CatBoostModel(levels, path.read_bytes())
 
     def _parameters(self, rows: Matrix, seed: int) -> dict[str, Any]:
-        return {
+        # With constraints CatBoost would shrink earlier trees, and a round's prediction could not be had again.
+        directed = {"monotone_constraints": rows.directions, "model_shrink_rate": 0} if rows.directions else {}
+        return directed | {
             "loss_function": "Logloss",
             "use_best_model": False,
             "learning_rate": self.learning_rate,

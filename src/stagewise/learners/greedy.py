@@ -65,6 +65,7 @@ class Greedy(Learner):
     """Adds the column that helps most and drops those that no longer help. All weights are positive."""
 
     is_blender: ClassVar[bool] = True
+    keeps_directions: ClassVar[bool] = True
 
     max_members: PositiveInt = 8
     min_gain: NonNegativeFloat = 0.5  # in log likelihood, for a member to be worth its time at scoring

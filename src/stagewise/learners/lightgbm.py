@@ -77,6 +77,7 @@ class LightGBM(Booster):
             "bagging_freq": 1,
             "feature_fraction": self._column_share(rows, effort=4 if self.extra_trees else 2),
             "max_bin": self._bins(rows, 63, 31) if self.extra_trees else self._bins(rows, when_narrow=1023),
+            "monotone_constraints": rows.directions or [],
             "bin_construct_sample_cnt": 30_000,
             "feature_pre_filter": False,
             "force_col_wise": True,

@@ -21,6 +21,7 @@ MAX_STEPS = 100
 
 
 class Logistic(Learner):
+    keeps_directions: ClassVar[bool] = True
     varies_by_seed: ClassVar[bool] = False
 
     l2: PositiveFloat = 20.0
@@ -28,7 +29,7 @@ class Logistic(Learner):
     items: bool = False
 
     def fit(self, rows: Matrix, labels: Ints, seed: int, stopping: Stopping) -> FittedModel:
-        from scipy.optimize import minimize
+        from scipy.optimize import Bounds, minimize
 
         inputs = DenseInputs.fit(rows, self.scaling)
         dense, targets = inputs.transform(rows), labels.astype(np.float32)
@@ -53,7 +54,13 @@ class Logistic(Learner):
 
         start = np.zeros(1 + inputs.width + items.shape[1])
         start[0] = prior_log_odds(labels, rows.weights_or_ones)
-        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", callback=after_step, tol=1e-6).x
+        bounds = None
+        if rows.directions:
+            signs = np.pad(inputs.directions(rows.directions), (1, items.shape[1]))
+            bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
+        best = minimize(
+            loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, callback=after_step, tol=1e-6
+        ).x
         intercept, weights, item_weights = np.split(best, [1, 1 + inputs.width])
         return LinearModel(inputs, weights, float(intercept[0]), None if used is None else item_weights)
 

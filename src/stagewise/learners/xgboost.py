@@ -71,7 +71,7 @@ class XGBoost(Booster):
             "max_bin": self._bins(rows, when_narrow=512),
             "nthread": 1,
             "seed": seed,
-        }
+        } | ({"monotone_constraints": tuple(rows.directions)} if rows.directions else {})
 
     @classmethod
     def search_space(cls, trial: "optuna.Trial") -> dict[str, Any]:

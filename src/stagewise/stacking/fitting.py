@@ -14,7 +14,7 @@ from stagewise.learners.base import FittedModel
 from stagewise.learners.greedy import Blend
 from stagewise.learners.stopping import HeldOut, Stopping
 from stagewise.stacking.budget import Shortcuts
-from stagewise.stacking.inputs import Preparation, model_inputs
+from stagewise.stacking.inputs import Preparation, model_inputs, rising
 from stagewise.stacking.preset import ModelSpec
 from stagewise.stacking.split import Split
 
@@ -87,7 +87,8 @@ def run_job(problem: Problem, job: Job) -> JobResult:
     sample = _sample(fitting, labels, max_rows, seed)
     # Watching costs a prediction per round, so it is cut in proportion.
     watched = _sample(held_out, labels, max_rows and max_rows // 4, seed)
-    inputs = model_inputs(job.spec.extras, features, job.predictions)
+    predictions = rising(job.predictions) if job.predictions and features.directions else job.predictions
+    inputs = model_inputs(job.spec.extras, features, predictions)
 
     preparation, prepared = Preparation.fit(
         job.spec, inputs.take(sample), labels[sample], problem.persons[sample], seed

@@ -34,6 +34,11 @@ def predictions_matrix(risks: Mapping[str, Floats], weights: Floats | None = Non
     return Matrix(values, tuple(Column(id_, id_, PREDICTIONS, id_) for id_ in risks), weights=weights)
 
 
+def rising(predictions: Matrix) -> Matrix:
+    """A later stage keeps the directions of earlier models if its risk never falls as theirs rises."""
+    return replace(predictions, columns=tuple(replace(each, direction=1) for each in predictions.columns))
+
+
 def with_learned_features(features: Matrix, autoencoders: Sequence[Autoencoder]) -> Matrix:
     return functools.reduce(Matrix.beside, [each.transform(features) for each in autoencoders], features)
 
@@ -47,7 +52,8 @@ def model_inputs(extras: Sequence[str], features: Matrix, predictions: Matrix | 
 
 def wanted_columns(spec: ModelSpec, columns: tuple[Column, ...]) -> list[int]:
     def is_wanted(column: Column) -> bool:
-        return spec.wants(column.feature_set) and (spec.cohort_statistics or not column.needs_statistics)
+        is_at_hand = not column.is_withheld and (spec.cohort_statistics or not column.needs_statistics)
+        return is_at_hand and spec.wants(column.feature_set)
 
     return [place for place, each in enumerate(columns) if each.feature_set == PREDICTIONS or is_wanted(each)]
 
@@ -72,7 +78,7 @@ class Preparation:
         keeps_all = len(columns) == len(rows.columns)
         preparation = Preparation(None if keeps_all else columns, percentiles, "classes" in spec.extras)
         prepared = preparation.transform(rows)
-        if not spec.engineered:
+        if not spec.engineered or all(column.direction for column in prepared.columns):
             return preparation, prepared
         engineered, widened = Engineered.fit(prepared, labels, persons, seed)
         return replace(preparation, engineered=engineered), widened

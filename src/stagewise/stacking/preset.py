@@ -9,8 +9,9 @@ from stagewise.config import Section
 from stagewise.errors import did_you_mean
 from stagewise.evaluation.aims import Metric
 from stagewise.features.autoencoder import AutoencoderSettings
+from stagewise.features.directions import Direction
 from stagewise.learners.base import Learner
-from stagewise.learners.catalog import learner_class
+from stagewise.learners.catalog import families, learner_class
 
 FeatureSet = Literal[
     "attributes", "counts", "rhythm", "items", "person", "cohort", "weekly", "gradebook", "deep_stack", "bottleneck"
@@ -79,6 +80,7 @@ class Preset(Section):
     budget: PositiveFloat | None = None  # seconds for the whole command
     workers: int | None = Field(None, ge=0)  # processes; by default one per core, and 0 fits in this process
     metric: Metric = "auc"  # by which models are tuned, chosen and promoted
+    monotone: dict[str, Direction] = Field(default_factory=dict)  # by feature: the only way that it may move the risk
     protocol: Literal["kfold", "abc"] = "kfold"
     folds: int = Field(5, ge=2, le=50)
     split_seed: int = Field(0, ge=0)
@@ -97,11 +99,17 @@ class Preset(Section):
     flag: Flag = Flag()
     study: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)  # factor, level, keys that it overrides
 
+    def admits(self, spec: ModelSpec) -> bool:
+        return not self.monotone or spec.learner.keeps_directions
+
     @model_validator(mode="after")
     def _check_models(self) -> Self:
         earlier: list[str] = []
         unmade = set(LEARNED_SETS) - {each.kind for each in self.autoencoders}
         for specs in [self.models, *self.stages]:
+            if not any(map(self.admits, specs)):
+                able = ", ".join(each for each in families() if learner_class(each).keeps_directions)
+                raise ValueError(f"{specs[0].family} cannot keep `monotone`. Each stage needs one of: {able}")
             names = [*earlier, *(spec.name for spec in specs)]
             for spec in specs:
                 if names.count(spec.name) > 1:

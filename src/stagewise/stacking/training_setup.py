@@ -19,6 +19,7 @@ from stagewise.evaluation.drift import Profile
 from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
 from stagewise.features.autoencoder import Autoencoder
+from stagewise.features.directions import directed
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
@@ -58,6 +59,10 @@ class TrainingSetup:
     def keys(self) -> pl.DataFrame:
         return pl.read_parquet(self.keys_parquet)
 
+    @property
+    def monotone(self) -> dict[str, int]:
+        return self.featurizer.directions
+
     @functools.cached_property
     def pool_key(self) -> str:
         """Models are blended or compared only under one key, or one that saw a leaking column would always win."""
@@ -70,6 +75,7 @@ class TrainingSetup:
             split.parts,
             split.folds,
             split.first_half,
+            *([self.monotone] if self.monotone else []),
         )
 
     def under(self, preset: Preset) -> "TrainingSetup":
@@ -90,7 +96,9 @@ def prepare(
     assert training.labels is not None
     recipe = export.recipe
     featurizer, features = Featurizer.fit(training)
-    features = _weighted(features, training)
+    if preset.monotone:
+        featurizer = replace(featurizer, columns=directed(featurizer.columns, preset.monotone, recipe))
+    features = _weighted(replace(features, columns=featurizer.columns), training)
     keys, labels = training.keys, training.labels
     persons = fold_groups(training)
     split = _split(labels, persons, preset)
@@ -98,7 +106,7 @@ def prepare(
     training_rows = TrainingRows.fit(features, persons)
 
     autoencoders: tuple[Autoencoder, ...] = ()
-    if preset.autoencoders:
+    if preset.autoencoders and not preset.monotone:  # what they learn from a column has no direction
         examples = functools.reduce(Matrix.above, map(featurizer.transform, unlabelled), features)
         autoencoders = tuple(Autoencoder.fit(examples, settings, preset.split_seed) for settings in preset.autoencoders)
     if test is not None:

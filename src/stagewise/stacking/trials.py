@@ -1,6 +1,6 @@
 """From a preset's listed models to trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -16,10 +16,10 @@ from stagewise.stacking.tuning import grid_points
 
 
 def base_trials(preset: Preset, features: Matrix) -> list[Trial]:
-    """The preset's base models, less those for which this data has no features."""
+    """The preset's base models, less those for which this data has no features or that cannot keep `monotone`."""
     specs = [spec.model_copy(update={"without": sorted({*spec.without, *preset.without})}) for spec in preset.models]
     specs = [spec if features.items is not None and spec.wants("items") else _without_items(spec) for spec in specs]
-    trials = [_trial(preset, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
+    trials = _base_trials(preset, specs, features)
     if not trials:
         raise StagewiseError("No feature is left for any model: every column is constant, an identifier or left out.")
     return trials
@@ -37,18 +37,22 @@ def new_cohort_trials(preset: Preset, features: Matrix) -> list[Trial]:
         changes = {"name": f"{spec.name} for new cohorts", "without": sorted({*spec.without, *preset.without})}
         return _without_items(spec.model_copy(update=changes | {"cohort_statistics": False}))
 
-    specs = map(unaided, preset.new_cohorts)
-    return [_trial(preset, spec, 0, ()) for spec in specs if wanted_columns(spec, features.columns)]
+    return _base_trials(preset, map(unaided, preset.new_cohorts), features)
 
 
 def stage_trials(preset: Preset, stage: int, earlier: Sequence[PoolModel]) -> list[Trial]:
     """A listed stage's models, less those whose inputs all failed or ran out of time."""
     trials = []
-    for spec in preset.stages[stage - 1]:
+    for spec in filter(preset.admits, preset.stages[stage - 1]):
         if inputs := tuple(each for each in earlier if _feeds(each, spec, stage)):
             without = sorted({*spec.without, *preset.without}) if "predictors" in spec.extras else []
             trials.append(_trial(preset, spec.model_copy(update={"without": without}), stage, inputs))
     return trials
+
+
+def _base_trials(preset: Preset, specs: Iterable[ModelSpec], features: Matrix) -> list[Trial]:
+    usable = (spec for spec in specs if preset.admits(spec) and wanted_columns(spec, features.columns))
+    return [_trial(preset, spec, 0, ()) for spec in usable]
 
 
 def _without_items(spec: ModelSpec) -> ModelSpec:

@@ -31,6 +31,8 @@ def describe(run: Run, scorer: Scorer) -> str:
         lines += [f"- Chosen by CV {AIMS[metric].title}: {scorer.cv_scores[metric]:.4f}."]
     if weight := scorer.recipe.people.weight:
         lines += [f"- Rows count by {_plain(weight)}."]
+    for label, direction in scorer.predictors[0].featurizer.directions.items():
+        lines += [f"- Risk never {'falls' if direction > 0 else 'rises'} with more of: {_plain(label)}."]
     lines += [line for predictor in scorer.predictors for line in _members(run.store, predictor)]
     if len(text := "\n".join(lines)) <= _ROOM:
         return text

@@ -62,12 +62,13 @@ def save_model(scorer: Scorer, path: Path, model: Model) -> None:
 def _made_up_row(scorer: Scorer) -> dict[str, Any]:
     """A request that holds nothing of any real person, not even a category's level."""
     kinds = {name: kind for each in scorer.predictors for name, kind in each.featurizer.attributes.kinds.items()}
-    return {name: _MADE_UP[kind] for name, kind in kinds.items()} | example_request(scorer.recipe)
+    inputs = served.input_names(scorer)
+    return {name: _MADE_UP[kind] for name, kind in kinds.items() if name in inputs} | example_request(scorer.recipe)
 
 
 def _signature(scorer: Scorer) -> ModelSignature:
     """It lists no inputs: MLflow would drop, without a word, each column that is not spelt exactly as listed."""
-    outputs = [ColSpec(AnyType(), key) for key in scorer.recipe.people.key or ["row"]]
+    outputs = [ColSpec(AnyType(), key) for key in scorer.recipe.row_key or ["row"]]
     outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
     params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
     return ModelSignature(None, Schema([*outputs]), ParamSchema(params))

@@ -66,6 +66,8 @@ def add_model(name: str, data: Data, classifiers: Sequence[Any], title: str) -> 
     """Check and track one fitted classifier for each fold, then blend again."""
     with opened_store() as store:
         pool, features, preparation = _training_rows(store, name, data)
+        if pool.setup.monotone:
+            raise StagewiseError("This model is `monotone`, and a classifier from elsewhere cannot be held to that.")
         split, shown = pool.setup.split, preparation.transform(features)
         if len(classifiers) != split.fold_count:
             raise StagewiseError(

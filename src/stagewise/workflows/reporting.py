@@ -53,6 +53,11 @@ def log_report(
         "Pool key": setup.pool_key,
         "Stagewise version": __version__,
     }
+    if setup.cutoff is not None or people.has_own_cutoffs:
+        facts["Last day of data used"] = "each row's own" if people.has_own_cutoffs else str(setup.cutoff)
+    for words, sign in {"Risk never falls with": 1, "Risk never rises with": -1}.items():
+        if labels := [label for label, direction in setup.monotone.items() if direction == sign]:
+            facts[words] = "; ".join(labels)
     report = TrainingReport(
         name=recipe.name,
         labels=setup.labels[:rows],
@@ -69,7 +74,7 @@ def log_report(
         baseline=one_column_baseline(features, setup.labels[:rows], setup.split.folds[:rows]),
         next_period=next_period,
         auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors} if len(predictors) > 1 else {},
-        facts=facts | ({} if setup.cutoff is None else {"Last day of data used": str(setup.cutoff)}),
+        facts=facts,
         outcome=meaning(Schema.parse(setup.schema).settled(recipe.label)),
         simulated=recipe.simulated,
     )

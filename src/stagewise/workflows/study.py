@@ -77,7 +77,7 @@ def configurations(preset: Preset) -> dict[str, Preset]:
     presets = {}
     for levels in itertools.product(*(factor.items() for factor in preset.study.values())):
         changes = {key: value for _, level in levels for key, value in level.items()}
-        if fixed := changes.keys() & {"metric"}:
+        if fixed := {key.partition(".")[0] for key in changes} & {"metric", "monotone"}:
             raise StagewiseError(f"A study has one `{fixed.pop()}` for all its configurations.")
         if "autoencoders" in changes:
             raise StagewiseError("A study fits its features once. Vary `features` or `without`, not `autoencoders`.")

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.sources.opening import Data
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextPeriod
 from stagewise.stacking.assembly import Tops
@@ -68,6 +68,8 @@ def train(
     """Fit a stack for each cutoff and register them as one model, within the preset's budget from `started`."""
     _check_sources(sources, preset)
     budget = Budget.of(preset.budget, started)
+    if unfit := [spec.name for specs in (preset.models, *preset.stages) for spec in specs if not preset.admits(spec)]:
+        logger.info("Left out, since they cannot keep `monotone`: %s.", listing(unfit))
     with start_workers(preset, cluster) as workers, opened_store() as store, contextlib.ExitStack() as files:
         store.check_will_do(recipe.name)
         export = files.enter_context(opened_export(recipe, sources.training, sources.options))
