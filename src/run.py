@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 import psutil
 
@@ -10,13 +9,9 @@ from stagewise.cli import main
 
 
 def is_given(argument: str) -> bool:
-    """MLproject has no optional parameters: one not given arrives empty, or if a path, as a new temporary folder."""
-    option, is_option, value = argument.partition("=")
-    if not is_option:
-        return bool(argument)
-    path = Path(value)
-    is_temporary = option == "--data" and path.match("tmp*/param_*") and path.is_dir()
-    return bool(value) and not (is_temporary and not any(path.iterdir()))
+    """MLproject has no optional parameters: one that is not given arrives empty."""
+    _, is_option, value = argument.partition("=")
+    return bool(value if is_option and argument.startswith("--") else argument)
 
 
 def callers_folder() -> str:

@@ -7,7 +7,7 @@ from stagewise.errors import StagewiseError
 from stagewise.version import __version__
 
 if TYPE_CHECKING:
-    from stagewise.api import Model, add_model, feature_table, folds, load, train
+    from stagewise.api import Model, add_model, feature_table, folds, init, load, train
     from stagewise.estimator import StackClassifier
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "add_model",
     "feature_table",
     "folds",
+    "init",
     "load",
     "train",
 ]

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
+from stagewise.data.drafting import draft_recipe
 from stagewise.data.export import ExportOptions
-from stagewise.data.sources.opening import Data
+from stagewise.data.sources.opening import Data, as_data
 from stagewise.report.content import ModelResult
 from stagewise.stacking.scorer import Scorer
 from stagewise.workflows import external
@@ -21,7 +22,7 @@ from stagewise.workflows import train as training
 from stagewise.workflows.outcome import Trained
 from stagewise.workflows.settings import as_overrides, read_preset, read_recipe
 
-Source: TypeAlias = str | Path | pd.DataFrame
+Source: TypeAlias = str | Data
 Day: TypeAlias = int | str | datetime.date
 
 
@@ -43,7 +44,7 @@ class Model:
     ) -> pd.DataFrame:
         """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons. Findings are in its `attrs`."""
         options, reading = predicting.ListOptions.parse(reasons, top, per_cohort), ExportOptions.parse(as_of, accept)
-        frame = _to_pandas(predicting.predict(self.scorer, _data(data), options, reading).table)
+        frame = _to_pandas(predicting.predict(self.scorer, as_data(data), options, reading).table)
         frame.attrs["findings"] = list(map(asdict, reading.findings.found))
         return frame
 
@@ -85,7 +86,7 @@ def train(
     accept: Sequence[str] = (),
 ) -> TrainedModel:
     """Train, track and register a stack. `settings` is `--set`: `{"seeds": 3, "people.person": "student_id"}`."""
-    source = None if data is None else _data(data)
+    source = None if data is None else as_data(data)
     changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
     changes |= settings or {}
     checked, to_train = read_recipe(recipe, source, changes), read_preset(recipe, source, changes)
@@ -93,14 +94,19 @@ def train(
     return _trained_model(training.train(checked, to_train, sources))
 
 
+def init(data: Source) -> str:
+    """What `stagewise init` prints: a draft recipe, as YAML."""
+    return draft_recipe(as_data(data))
+
+
 def folds(name: str, data: Source) -> external.Folds:
     """The rows and folds of a model's last training, for fitting a model of your own. `data` is what it trained on."""
-    return external.export_folds(name, _data(data))
+    return external.export_folds(name, as_data(data))
 
 
 def add_model(name: str, data: Source, classifiers: Sequence[Any], *, title: str) -> TrainedModel:
     """Add one scikit-learn-style classifier for each of `folds(...).training_sets()` to the pool, and blend again."""
-    return _trained_model(external.add_model(name, _data(data), classifiers, title))
+    return _trained_model(external.add_model(name, as_data(data), classifiers, title))
 
 
 def load(model: str) -> Model:
@@ -117,7 +123,7 @@ def feature_table(
     accept: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Keys, the label if the recipe has one, and every feature under its readable label."""
-    source = None if data is None else _data(data)
+    source = None if data is None else as_data(data)
     return _to_pandas(featuring.feature_table(recipe, source, settings or {}, ExportOptions.parse(as_of, accept)))
 
 
@@ -128,10 +134,6 @@ def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
         if column.dtype.is_integer() and column.has_nulls():
             frame[column.name] = pd.array(column.to_list())
     return frame
-
-
-def _data(source: Source) -> Data:
-    return source if isinstance(source, pd.DataFrame) else Path(source)
 
 
 def _trained_model(trained: Trained) -> TrainedModel:

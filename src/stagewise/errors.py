@@ -1,6 +1,7 @@
 """The error whose message is written for the user, and phrases for such messages."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -26,3 +27,12 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     """
     quoted = [repr(name) for name in names]
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def without_passwords(text: str) -> str:
+    """For any URL in it, also one that has lost a slash by being taken for a path. One that shows *** stays as it is.
+
+    >>> without_passwords("There is no recipe 'postgresql://analyst:tiger@localhost/shop'.")
+    "There is no recipe 'postgresql://localhost/shop'."
+    """
+    return re.sub(r"(?<=://)[^/\s]*(?<!:\*\*\*)@|(?<=:/)[^/\s]*:[^/\s]*@", "", text)

@@ -10,6 +10,7 @@ ORDER = {
         "threads",
         "columns",
         "files",
+        "databases",
         "sources",
         "schema",
         "tables",

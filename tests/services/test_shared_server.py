@@ -1,6 +1,5 @@
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +9,7 @@ import boto3
 import mlflow
 import pandas as pd
 import pytest
+from databases import postgresql
 from faults import STAGEWISE, TRAIN, pool_names, runs
 from mlflow.server.auth.client import AuthServiceClient
 from support import QUICK_OPTIONS, customers, free_port, post, running, served
@@ -21,23 +21,8 @@ pytestmark = pytest.mark.services
 
 @pytest.fixture
 def database():
-    """A PostgreSQL of our own on loopback. Debian keeps its programs off the PATH, and it refuses to run as root."""
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")) or [shutil.which("pg_ctl")]
-    assert found[-1], "PostgreSQL's server programs are not installed"
-    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def control(*arguments):
-            subprocess.run([found[-1], "--pgdata", f"{folder}/data", *arguments], user=user, cwd=folder, check=True)
-
-        control("init", "-o", "--username=mlflow --auth=trust --encoding=UTF8 --no-sync")
-        control("start", "--log", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
-        finally:
-            control("stop", "--mode", "immediate")
+    with postgresql() as url:
+        yield url
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import time
 
 from stagewise.cli import data, models, training
 from stagewise.cli.options import app
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, without_passwords
 
 __all__ = ["app", "data", "main", "models", "training"]
 
@@ -42,10 +42,15 @@ def main(arguments: list[str] | None = None) -> None:
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
     try:
+        if arguments and (run_id := os.environ.get("MLFLOW_RUN_ID")):
+            from stagewise.tracking.parameters import downloaded, erase_passwords
+
+            erase_passwords(run_id, arguments)
+            arguments = downloaded(arguments)
         app(arguments, prog_name="stagewise")
     except (StagewiseError, OSError) as error:
         if "MLFLOW_RUN_ID" in os.environ:
             from stagewise.tracking.opening import explain_failure
 
             explain_failure(str(error))
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {without_passwords(str(error))}")

@@ -1,4 +1,4 @@
-"""The commands that work on files alone."""
+"""The commands that work on data alone."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,15 +8,16 @@ import typer
 from stagewise.cli import options
 from stagewise.cli.options import app
 from stagewise.cli.outcome import reported
+from stagewise.data.databases.address import place_of
 from stagewise.errors import StagewiseError
 
-_LAYOUTS = "course, kdd2015, moodle, moodle_database, openedx, xapi, canvas or subscriptions"
+_LAYOUTS = "course, oulad, kdd2015, moodle, moodle_database, openedx, xapi, canvas or subscriptions"
 
 
 @app.command()
 def features(
     recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A YAML file or a shipped recipe.")],
-    out: Annotated[Path, typer.Option(help="A .csv or .parquet file.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
     data: options.OptionalData = None,
     cutoff: options.CutoffText = None,
     assignments: options.Assignments = None,
@@ -28,7 +29,8 @@ def features(
     from stagewise.workflows.features import write_features
 
     with reported("features", as_of, accept, json) as outcome:
-        table = write_features(recipe, data, options.overrides(assignments, cutoff=cutoff), outcome.options, out)
+        changes = options.overrides(assignments, cutoff=cutoff)
+        table = write_features(recipe, options.place_if_given(data), changes, outcome.options, place_of(out))
         outcome.facts.update(out=out, rows=table.height, columns=table.width)
         print(f"Wrote {table.height:,} rows and {table.width:,} columns to {out}.")
 
@@ -54,18 +56,20 @@ def check(
 
     changes = options.overrides(assignments, target=target, positive=positive, person=person, cutoff=cutoff)
     with reported("check", as_of, accept, json) as outcome:
-        show_check(found := workflow.check(recipe, data, changes, outcome.options))
+        show_check(found := workflow.check(recipe, options.place_if_given(data), changes, outcome.options))
         outcome.facts.update(schema=found.schema.model_dump(mode="json"), covered=found.covered, drift=found.drift)
         if found.refusal:
             raise StagewiseError(found.refusal)
 
 
 @app.command()
-def init(path: Annotated[Path, typer.Argument(help="A table, or a folder of them.")]) -> None:
-    """Look at your files and print a draft recipe. Save it with `> recipe.yaml`."""
+def init(
+    path: Annotated[str, typer.Argument(metavar="PATH|URL", help="A table, a folder of them, or a database.")],
+) -> None:
+    """Look at your data and print a draft recipe. Save it with `> recipe.yaml`."""
     from stagewise.data.drafting import draft_recipe
 
-    print(draft_recipe(path), end="")
+    print(draft_recipe(place_of(path)), end="")
 
 
 @app.command()

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,17 +10,20 @@ import typer
 from stagewise.cli import options
 from stagewise.cli.options import app
 from stagewise.cli.outcome import reported
+from stagewise.data.databases.address import place_of
 
 
 @app.command()
 def predict(
     model: options.ModelName,
     data: options.Data,
-    out: Annotated[Path, typer.Option(help="A .csv, .parquet, .xlsx or .html file.")],
+    out: Annotated[str, typer.Option(metavar="FILE|URL", help="A .csv, .parquet, .xlsx or .html file, or URL#table.")],
     reasons: Annotated[int, typer.Option(help="How many reasons to give for each person.")] = 0,
     top: options.Top = None,
     per_cohort: Annotated[bool, typer.Option("--per-cohort", help="Apply --top within each cohort.")] = False,
-    previous: Annotated[Path | None, typer.Option(help="The last list, to show each risk's change.")] = None,
+    previous: Annotated[
+        str | None, typer.Option(metavar="FILE|URL", help="The last list, to show each risk's change.")
+    ] = None,
     as_of: options.AsOf = None,
     accept: options.Accept = None,
     json: options.Json = None,
@@ -31,10 +33,13 @@ def predict(
 
     with reported("predict", as_of, accept, json) as outcome:
         wanted = workflow.ListOptions.parse(reasons, top, per_cohort)
-        listed = workflow.write_predictions(workflow.load_scorer(model), data, wanted, outcome.options, out, previous)
+        source, target, earlier = place_of(data), place_of(out), options.place_if_given(previous)
+        scorer = workflow.load_scorer(model)
+        target = workflow.list_place(target, scorer.recipe)
+        listed = workflow.write_predictions(scorer, source, wanted, outcome.options, target, earlier)
         rows, flagged = listed.table.height, listed.table["at_risk"].sum()
-        outcome.facts.update(out=out, rows=rows, flagged=flagged, drift=json and workflow.drift_in(listed.parts))
-        print(f"Wrote {rows:,} rows to {out}; {flagged:,} rows are flagged as at risk.")
+        outcome.facts.update(out=target, rows=rows, flagged=flagged, drift=json and workflow.drift_in(listed.parts))
+        print(f"Wrote {rows:,} rows to {target}; {flagged:,} rows are flagged as at risk.")
 
 
 @app.command()
@@ -51,7 +56,7 @@ def evaluate(
     from stagewise.workflows import evaluate as workflow
 
     with reported("evaluate", as_of, accept, json) as outcome:
-        results = workflow.evaluate(model, data, top, outcome.options)
+        results = workflow.evaluate(model, place_of(data), top, outcome.options)
         outcome.facts.update(results=[{"as_of": each.days, **each.as_metrics} for each in results])
         for result in results:
             show_evaluation(result)
@@ -69,7 +74,7 @@ def refresh(
     from stagewise.workflows import refresh as workflow
 
     with reported("refresh", as_of, accept, json) as outcome:
-        registration = workflow.refresh(name, data, outcome.options)
+        registration = workflow.refresh(name, place_of(data), outcome.options)
         outcome.facts.update(registered=registration and asdict(registration))
         print(registration or "The model knows every cohort in this data; nothing was registered.")
 

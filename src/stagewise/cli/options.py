@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from stagewise.data.databases.address import Place, place_of
+
 app = typer.Typer(
     help="Predict who will drop out, fail or churn, with a stacked ensemble tracked in MLflow.",
     no_args_is_help=True,
@@ -18,9 +20,9 @@ RecipeName = Annotated[
 ]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.")]
 ModelName = Annotated[str, typer.Argument(metavar="NAME|URI", help="NAME, NAME@alias, NAME/version or a model URI.")]
-_DATA = typer.Option(help="A table, or the folder of the recipe's files.")
-Data = Annotated[Path, _DATA]
-OptionalData = Annotated[Path | None, _DATA]
+_DATA = typer.Option(metavar="PATH|URL", help="A table, the folder of the recipe's files, or a database.")
+Data = Annotated[str, _DATA]
+OptionalData = Annotated[str | None, _DATA]
 Target = Annotated[str | None, typer.Option(help="The column to predict.")]
 Positive = Annotated[list[str] | None, typer.Option(help="The target's value that means at risk. May be repeated.")]
 CutoffText = Annotated[str | None, typer.Option(help="The last day seen: 27, 2025-10-01, 13,27,41 or weekly.")]
@@ -37,6 +39,10 @@ Accept = Annotated[
 ]
 Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write what was done as JSON.")]
 Top = Annotated[str | None, typer.Option(help="Flag as many people as advisers can contact: 200 or 10%.")]
+
+
+def place_if_given(text: str | None) -> Place | None:
+    return None if text is None else place_of(text)
 
 
 def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, without_passwords
 
 if TYPE_CHECKING:
     from stagewise.data.export import ExportOptions
@@ -46,7 +46,7 @@ def reported(
     try:
         yield outcome
     except (StagewiseError, OSError) as error:
-        write(1, error=str(error))
+        write(1, error=without_passwords(str(error)))
         raise
     write(status := SOME_UNSCORED if scores and findings.left_some_out else 0)
     if status:

@@ -1,7 +1,6 @@
 """The commands that fit models."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,9 +24,11 @@ def train(
     time: Annotated[str | None, typer.Option(help="The column that orders a plain table's snapshots.")] = None,
     seed: Annotated[int | None, typer.Option(help="The models' seed. The folds stay the same.")] = None,
     test: Annotated[
-        Path | None, typer.Option(help="Labelled data that every model scores and none learns from.")
+        str | None, typer.Option(metavar="PATH|URL", help="Labelled data that every model scores and none learns from.")
     ] = None,
-    unlabelled: Annotated[Path | None, typer.Option(help="Further rows for the autoencoders.")] = None,
+    unlabelled: Annotated[
+        str | None, typer.Option(metavar="PATH|URL", help="Further rows for the autoencoders.")
+    ] = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
     as_of: options.AsOf = None,
@@ -46,16 +47,17 @@ def train(
         cutoff=cutoff, person=person, time=time, seed=seed,
     )  # fmt: skip
     with reported("train", as_of, accept, json, scores=False) as outcome:
-        checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes)
-        sources, started = workflow.Sources(data, test, unlabelled, outcome.options), psutil.Process().create_time()
-        trained = workflow.train(checked, to_train, sources, cluster, started)
+        place, tested, further = map(options.place_if_given, (data, test, unlabelled))
+        checked, to_train = read_recipe(recipe, place, changes), read_preset(recipe, place, changes)
+        sources = workflow.Sources(place, tested, further, outcome.options)
+        trained = workflow.train(checked, to_train, sources, cluster, psutil.Process().create_time())
         outcome.facts.update(
             registered=asdict(trained.registration),
             run_id=trained.run.id,
             cv_auc=trained.scorer.cv_auc,
             next_term_auc=trained.next_period and trained.next_period.auc.value,
         )
-        show_training(trained.summary, data)
+        show_training(trained.summary, str(place) if place else None)
 
 
 @app.command()
@@ -94,7 +96,8 @@ def study(
         assignments, target=target, positive=positive, name=name, preset=preset, cutoff=cutoff, person=person
     )
     with reported("study", as_of, accept, json, scores=False) as outcome:
-        checked, to_train = read_recipe(recipe, data, changes), read_preset(recipe, data, changes, default="marist")
-        result = workflow.study(checked, to_train, Sources(data, options=outcome.options), seeds, cluster)
+        place = options.place_if_given(data)
+        checked, to_train = read_recipe(recipe, place, changes), read_preset(recipe, place, changes, default="marist")
+        result = workflow.study(checked, to_train, Sources(place, options=outcome.options), seeds, cluster)
         outcome.facts.update(run_id=result.run.id, aucs=result.aucs.to_dicts())
         show_study(result.aucs, result.correlations, result.run.link)

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -18,7 +17,7 @@ from stagewise.stacking.assessment import Evaluation
 _LEADERS = 10
 
 
-def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
+def show_training(summary: TrainingSummary, data: str | None = None) -> None:
     models = summary.models
     served = next(model for model in models if model.name == summary.served)
     members = sorted(
@@ -39,10 +38,10 @@ def show_training(summary: TrainingSummary, data: Path | None = None) -> None:
     _print_next_steps(summary, data)
 
 
-def _print_next_steps(summary: TrainingSummary, data: Path | None) -> None:
+def _print_next_steps(summary: TrainingSummary, data: str | None) -> None:
     model, uri = shlex.quote(summary.reference.removesuffix("@champion")), shlex.quote(f"models:/{summary.reference}")
     simulating = data is None and summary.simulated
-    source = "course" if simulating else shlex.quote(str(data or "DATA"))
+    source = "course" if simulating else shlex.quote(data or "DATA")
     steps = {
         "Runs and report": summary.link + " (after `mlflow ui`)" * ("127.0.0.1:5000" in summary.link),
         "Predict": "stagewise simulate course && " * simulating

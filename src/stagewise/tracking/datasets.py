@@ -6,16 +6,19 @@ from pathlib import Path
 import mlflow.entities
 from mlflow.entities import DatasetInput, InputTag
 
+from stagewise.data.databases.address import Address
 from stagewise.hashing import fingerprint
 
 _CONTEXT = "mlflow.data.context"
 
 
 def dataset_input(context: str, source: object, content: str, rows: int, period: str | None = None) -> DatasetInput:
-    """`source` is a path, a frame, or None for the demo's simulation. `content` is a fingerprint of what was read."""
+    """`source` is a path, a database, frames, or None for the demo. `content` is a fingerprint of what was read."""
     where: dict[str, object]
     if isinstance(source, Path):
         name, kind, where = source.resolve().name, "local", {"uri": str(source.resolve())}
+    elif isinstance(source, Address):
+        name, kind, where = source.name, "database", {"uri": source.place, "table": source.table}
     else:
         name, kind, where = "simulated course" if source is None else "data frame", "code", {"tags": {}}
     profile = {"num_rows": rows} | ({"period": period} if period else {})

@@ -13,9 +13,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.autologging_utils import disable_autologging
 from sqlalchemy.exc import SQLAlchemyError
 
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, without_passwords
 from stagewise.tracking.runs import run_of_project
-from stagewise.tracking.store import Store, without_passwords
+from stagewise.tracking.store import Store
 
 _SETTINGS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",

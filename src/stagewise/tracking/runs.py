@@ -18,9 +18,9 @@ from mlflow.entities import DatasetInput, LoggedModelInput, Metric, Param, RunTa
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from stagewise.errors import StagewiseError
+from stagewise.errors import StagewiseError, without_passwords
 from stagewise.tracking.datasets import datasets_of
-from stagewise.tracking.store import Store, every_page, unless, upsert, user_name, without_passwords
+from stagewise.tracking.store import Store, every_page, unless, upsert, user_name
 
 Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from mlflow.entities import ViewType
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError, did_you_mean, without_passwords
 from stagewise.tracking.database import prepare_database, sqlite_file
 
 
@@ -137,10 +136,6 @@ def every_page(search: Callable[..., Any], *arguments: Any) -> list[Any]:
     while page.token:
         found += (page := search(*arguments, page_token=page.token))
     return found
-
-
-def without_passwords(text: str) -> str:
-    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def user_name() -> str:

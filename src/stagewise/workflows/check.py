@@ -1,20 +1,20 @@
 """`stagewise check`: how each column is read, what the data covers, and what training would find. It trains nothing."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from stagewise.config import is_document
 from stagewise.data.dataset import Dataset
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.schema.roles import how_to_keep
+from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
 from stagewise.report.content import DataCheck
 from stagewise.workflows.settings import read_recipe
 from stagewise.workflows.sources import opened_export
 
 
-def check(reference: str | None, data: Path | None, overrides: Mapping[str, Any], options: ExportOptions) -> DataCheck:
+def check(reference: str | None, data: Data | None, overrides: Mapping[str, Any], options: ExportOptions) -> DataCheck:
     """A recipe is checked as for training, and a registered model as for scoring."""
     if reference is None or is_document(reference, "recipe") or reference.endswith((".yaml", ".yml")):
         with opened_export(read_recipe(reference, data, overrides), data, options) as export:

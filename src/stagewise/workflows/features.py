@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from stagewise.data.databases.address import Place
 from stagewise.data.export import ExportOptions
 from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError
@@ -38,9 +39,9 @@ def feature_table(
 
 
 def write_features(
-    reference: str, data: Data | None, overrides: Mapping[str, Any], options: ExportOptions, out: Path
+    reference: str, data: Data | None, overrides: Mapping[str, Any], options: ExportOptions, out: Place
 ) -> pl.DataFrame:
-    if out.suffix.lower() not in (".csv", ".parquet"):
+    if not isinstance(out, Path) or out.suffix.lower() not in (".csv", ".parquet"):
         raise StagewiseError(f"Features are written as .csv or .parquet; got {out.name!r}.")
     check_not_an_input(out, _recipe(reference, data, overrides), data)
     table = feature_table(reference, data, overrides, options)

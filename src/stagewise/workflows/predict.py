@@ -1,6 +1,7 @@
 """`stagewise predict`: the list of people and their risks."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +13,17 @@ import polars as pl
 from stagewise.arrays import Floats, Ints
 from stagewise.data.checks.catalog import NOT_NEWER
 from stagewise.data.checks.findings import Fault
+from stagewise.data.databases.address import Address, Place
 from stagewise.data.dataset import Dataset
 from stagewise.data.export import ExportOptions
-from stagewise.data.sources.opening import Data
+from stagewise.data.schema.model import PEOPLE
+from stagewise.data.sources.opening import Data, source_of
+from stagewise.data.tables.assembling import Tables
 from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
+from stagewise.recipe import Recipe
+from stagewise.report.list_table import check_list_table, write_list_table
 from stagewise.report.lists import check_list_path, with_change, write_list
 from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
@@ -59,6 +65,7 @@ def predict(scorer: Scorer, data: Data, options: ListOptions, reading: ExportOpt
     recipe = scorer.recipe
     if options.per_cohort and not (options.top and recipe.cohort_columns):
         raise StagewiseError("--per-cohort needs --top, and a recipe that names `people.cohort`.")
+    data = replace(data, only_the_present=True) if isinstance(data, Address) else data
     parts, _ = scorer.score(scorer.open(data, reading), options.reasons)
     for note, count in Counter(note for part in parts for note in part.notes.values()).items():
         logger.info("For %s people, %s.", f"{count:,}", note.replace("this cohort", "the cohort"))
@@ -78,17 +85,31 @@ def predict(scorer: Scorer, data: Data, options: ListOptions, reading: ExportOpt
     return RiskList(table[order].with_row_index("rank", offset=1), parts, order)
 
 
+def list_place(place: Place, recipe: Recipe) -> Place:
+    """In a database, a list is named after its model unless the URL names a table."""
+    if isinstance(place, Path) or place.table:
+        return place
+    return replace(place, table=re.sub(r"\W+", "_", recipe.name.lower())[:50] + "_risk")
+
+
 def write_predictions(
-    scorer: Scorer, data: Data, options: ListOptions, reading: ExportOptions, out: Path, previous: Path | None
+    scorer: Scorer, data: Data, options: ListOptions, reading: ExportOptions, out: Place, previous: Place | None
 ) -> RiskList:
-    check_list_path(out)
-    check_not_an_input(out, scorer.recipe, data)
-    recipe, earlier = scorer.recipe, read_table(previous) if previous else None
+    recipe = scorer.recipe
+    check_not_an_input(out, recipe, data)
+    if isinstance(out, Path):
+        check_list_path(out)
+    else:
+        check_list_table(out)
+    earlier = _read_list(list_place(previous, recipe)) if previous else None
     listed = predict(scorer, data, options, reading)
     table, activity = listed.table, None
     if earlier is not None:
-        table = with_change(table, earlier, _identity(listed.parts[0].people))
+        table = with_change(table, earlier, _identity(listed.parts[0].people, recipe, table, earlier))
         reading.findings.weigh(NOT_NEWER, _not_newer(table, earlier), np.ones(len(table), bool))
+    if isinstance(out, Address):
+        write_list_table(table, out)
+        return replace(listed, table=table)
     if recipe.logs and out.suffix.lower() == ".html":
         activity = np.concatenate([_weekly_activity(part.people) for part in listed.parts])[listed.order]
         activity = activity[:, activity.any(axis=0).argmax() :]  # from the first week in which anyone was active
@@ -101,6 +122,13 @@ def write_predictions(
 
 def drift_in(parts: Sequence[Scored]) -> list[str]:
     return list({drift.topic: str(drift) for part in parts for drift in part.drift()}.values())
+
+
+def _read_list(place: Place) -> pl.DataFrame:
+    if isinstance(place, Path):
+        return read_table(place)
+    recipe = Recipe(name="list")
+    return Tables(recipe, source_of(place, recipe)).read(PEOPLE, recipe.people).lazy().collect()
 
 
 def _not_newer(table: pl.DataFrame, earlier: pl.DataFrame) -> Iterator[Fault]:
@@ -121,8 +149,11 @@ def _not_newer(table: pl.DataFrame, earlier: pl.DataFrame) -> Iterator[Fault]:
         yield Fault("Every risk is as in the previous list, so the data has got no further. Give a newer export.")
 
 
-def _identity(people: Dataset) -> list[str]:
-    """The columns that find a person in another list. A row number does not."""
+def _identity(people: Dataset, recipe: Recipe, *lists: pl.DataFrame) -> list[str]:
+    """The columns that find a person in another list. A row number does not, and their own cutoff moves on."""
+    key = recipe.people.key
+    if recipe.cutoff_column and all(set(key) <= set(each.columns) and each[key].is_unique().all() for each in lists):
+        return key
     if keys := [name for name in people.keys.columns if name != "row"]:
         return keys
     raise StagewiseError("--previous needs a column that says who each row is. Train with --person.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stagewise.config import override, read_document
+from stagewise.data.databases.address import Address
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe
 from stagewise.stacking.preset import Preset
@@ -68,5 +69,6 @@ def _document(recipe: str | Path | None, data: Data | None) -> dict[str, Any]:
 
 def _default_name(recipe: str | Path | None, data: Data | None) -> str:
     source = Path(recipe) if recipe else data.resolve() if isinstance(data, Path) else Path("table")
-    stem = unicodedata.normalize("NFC", Path(source.name.removesuffix(".gz")).stem)
+    own = data.name if isinstance(data, Address) and not recipe else Path(source.name.removesuffix(".gz")).stem
+    stem = unicodedata.normalize("NFC", own)
     return re.sub(r"[^\w.\-]+", "_", stem).strip("_.-") or "table"

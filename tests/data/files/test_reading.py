@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from stagewise.data.files import blocks, cells, delimited, reading
+from stagewise.data.files import blocks, cells, delimited
 from stagewise.data.files.finding import find_file
 from stagewise.data.sources.frames import from_pandas
 from stagewise.data.tables.single import read_table, scan_table
@@ -253,7 +253,7 @@ def test_a_late_fault_in_an_unused_column_is_harmless(large):
 
 
 def test_a_large_parquet_file_has_its_text_typed(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "WHOLE_ROWS", 1)
+    monkeypatch.setattr(cells, "WHOLE_ROWS", 1)
     pl.DataFrame({"at": ["2024-01-31 10:00:00", "?"], "kind": [" a", "NA"]}).write_parquet(tmp_path / "t.parquet")
     assert scan_table(tmp_path / "t.parquet").collect().rows() == [
         (datetime.datetime(2024, 1, 31, 10), "a"),

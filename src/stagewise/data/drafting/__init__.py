@@ -1,11 +1,9 @@
-"""A first recipe for a user's own files, with every doubt marked for them to settle."""
+"""A first recipe for a user's own tables, with every doubt marked for them to settle."""
 
 import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
 
 import yaml
 
@@ -15,28 +13,28 @@ from stagewise.data.drafting.first_rows import FirstRows
 from stagewise.data.drafting.lines import line, remark
 from stagewise.data.drafting.shipped import shipped_recipe_for
 from stagewise.data.drafting.survey import survey
-from stagewise.data.files.finding import stem
+from stagewise.data.drafting.unknown_data import UnknownData
+from stagewise.data.sources.opening import Data
 from stagewise.recipe import Recipe
 
-_OPENING = "# A draft, guessed from the first rows of your files. Settle each CHECK and TODO before training."
+_OPENING = "# A draft, guessed from the first rows of your tables. Settle each CHECK and TODO before training."
 
 
-def draft_recipe(path: Path) -> str:
-    """Commented YAML for one table or a folder of them. It quotes column names and classes, and no other value."""
-    source = FirstRows(path if path.is_dir() else path.parent)
+def draft_recipe(data: Data) -> str:
+    """Commented YAML for one table or several. It quotes column names and classes, and no other value."""
+    unknown = UnknownData(data)
     with _quietly():
-        if shipped := shipped_recipe_for(path, source):
+        if shipped := shipped_recipe_for(unknown):
             return (
                 f"# The shipped recipe `{shipped.stem}` fits these files: stagewise train {shipped.stem} --data PATH\n"
                 "# CHECK: its label, cutoff and other days. To change them, save this copy and edit it.\n\n"
             ) + shipped.read_text(encoding="utf-8")
-        samples, problems = survey(path, source)
-        name = line("name", re.sub(r"[^\w.-]+", "_", stem(path.resolve())))
+        samples, problems = survey(unknown)
+        name = line("name", re.sub(r"[^\w.-]+", "_", unknown.name))
         sections = [[_OPENING, *(remark(f"TODO: {each}") for each in problems), name]]
-        sections += Draft(samples, in_folder=path.is_dir()).sections()
+        sections += Draft(samples, in_folder=not unknown.is_one_table).sections()
         recipe = Recipe.parse(yaml.safe_load(_text(sections)))
-        given: dict[str | None, Path] = {} if path.is_dir() else {None: path}
-        return _text([*sections, columns_block(recipe, replace(source, given=given, has_all_people=True))])
+        return _text([*sections, columns_block(recipe, FirstRows(unknown.under(recipe), has_all_people=True))])
 
 
 def _text(sections: list[list[str]]) -> str:

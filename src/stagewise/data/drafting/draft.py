@@ -60,7 +60,8 @@ class Draft:
         entries: list[Entry] = [
             ("file", self.in_folder and table.file, "one row per prediction"),
             ("header", table.is_headerless and table.columns, "CHECK: the file has none"),
-            ("join", [each.source for each in people.joins], ""),
+            ("rename", table.renamed, "one name for both ends of a foreign key"),
+            ("join", [each.source | _matched_by(each, table) for each in people.joins], ""),
             ("key", people.key, ""),
             ("person", person, "CHECK: one person's rows are never on both sides of a fold"),
         ]
@@ -116,6 +117,12 @@ class Draft:
             *[line("show", show, "copied to the list of people to contact; never features")] * bool(show),
             line("drop", late, "CHECK: list every column that is filled in or changed after the prediction is due"),
         ]
+
+
+def _matched_by(lookup: Sample, table: Sample) -> dict[str, list[str]]:
+    """A database's tables may share a `name` or a `created_at` that has nothing to do with their link."""
+    by = [name for name in lookup.links if name in table.links]
+    return {"by": by} if lookup.is_unique(by) else {}
 
 
 def _is_a_contact(table: Sample, name: str) -> bool:

@@ -69,7 +69,7 @@ class EventTable:
 
     def lines(self) -> list[str]:
         table, parts = self.table, self._parts()
-        joins = [{"file": each.file, "by": by} for each, by in self.joins.items()]
+        joins = [each.source | {"by": by} for each, by in self.joins.items()]
         lines = block(
             re.sub(r"\W+", "_", table.file).strip("_") or "log", [*self._reading(), ("join", joins, ""), *parts]
         )
@@ -107,12 +107,14 @@ class EventTable:
             extract[person] = {"from": text[0], "pattern": text[1]}
         return [
             ("file", self.table.file, ""),
+            ("rename", self.table.renamed, ""),
             ("file_name_as", naming.get("file_name_as"), "CHECK: each file is named after it"),
             ("extract", extract, "CHECK"),
         ]
 
     def _ids_of(self, lookup: Sample) -> list[str]:
-        return [name for name in self.own if name in self.table.codes and lookup.is_unique([name])][:1]
+        own = self.table.links if self.table.links or lookup.links else self.own
+        return [name for name in self.own if name in own and name in self.table.codes and lookup.is_unique([name])][:1]
 
     def _count(self, numbers: list[str]) -> str | None:
         whole = [name for name in numbers if name in self.table.codes and (self.table.rows[name] >= 0).all()]
@@ -151,7 +153,7 @@ def grade_sheet(sheet: Sample, people: People, outcome: str | None) -> list[str]
     """Left as a comment, since an undated mark is never a feature."""
     if not (marks := [name for name in sheet.numbers if name not in (*people.key, outcome)]):
         return []
-    entry = {"file": sheet.file, **file_naming(sheet, people), "marks": dict.fromkeys(marks, "DAY")}
+    entry = {**sheet.source, **file_naming(sheet, people), "marks": dict.fromkeys(marks, "DAY")}
     return [
         "# TODO: to use these marks, give the day on which each column's were released.",
         f"# {line('grades', entry)}",

@@ -62,7 +62,7 @@ def find_people(samples: list[Sample]) -> People:
         person = "person_id"
     if person and any(_is_a_log(each, person) for each in samples) and not _has_an_outcome(largest):
         return People(None, [person], person)
-    return People(largest, largest.row_ids[:1], person if person in largest.columns else None)
+    return People(largest, largest.primary_key or largest.row_ids[:1], person if person in largest.columns else None)
 
 
 def _is_a_log(table: Sample, person: str) -> bool:
@@ -85,14 +85,14 @@ def _person(samples: list[Sample]) -> str | None:
 
     def likeness(table: Sample, name: str) -> tuple[int, ...]:
         is_named = Hint.PERSON.fits(name)
-        return is_named, name == actor, name not in grouping, tables_with[name], table.codes[name]
+        return name in table.links, is_named, name == actor, name not in grouping, tables_with[name], table.codes[name]
 
     ids += [(each, actor) for each in samples if actor and actor in each.codes]
     return max(ids, key=lambda each: likeness(*each))[1] if ids else None
 
 
 def _could_be_people(table: Sample, name: str, tables_with_it: int) -> bool:
-    if Hint.PERSON.fits(name):
+    if Hint.PERSON.fits(name) or name in table.links:
         return table.holds_ids(name)
     if table.id_in_text():
         return False
@@ -126,6 +126,8 @@ def _key(table: Sample, person: str, samples: list[Sample]) -> list[str] | None:
         return None
     if table.is_unique([person]):
         return [person]
+    if person in table.primary_key and not set(table.primary_key) & set(table.dates):
+        return [*(name for name in table.primary_key if name != person), person]
     others = [each for each in samples if each is not table]
     elsewhere = {name for each in others for name in each.codes}
     words = [name for name in table.codes if table.rows[name].dtype == pl.String]
@@ -146,7 +148,7 @@ def _holds_years(values: pl.Series) -> bool:
 
 
 def _describes_groups(lookup: Sample, table: Sample) -> bool:
-    by = lookup.shared(table.columns)
+    by = lookup.shared(table.links if table.links or lookup.links else table.columns)
     return lookup.is_unique(by) and len(lookup.rows) < len(table.rows)
 
 

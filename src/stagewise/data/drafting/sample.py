@@ -1,7 +1,7 @@
 """The top of one table, and what each column's values could be."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,11 +21,16 @@ class Sample:
     rows: pl.DataFrame  # typed by the schema's guesser
     first_file: str = ""  # of several, without its ending
     is_headerless: bool = False
+    # What a database declares, under the names that `rows` has:
+    primary_key: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # either end of a foreign key
+    renamed: dict[str, str] = field(default_factory=dict)
 
     @property
     def source(self) -> dict[str, object]:
         """The keys by which a recipe reads it."""
-        return {"file": self.file, "header": self.columns} if self.is_headerless else {"file": self.file}
+        keys = {"file": self.file, "header": self.is_headerless and self.columns, "rename": self.renamed}
+        return {key: value for key, value in keys.items() if value}
 
     @cached_property
     def columns(self) -> list[str]:
@@ -57,6 +62,8 @@ class Sample:
 
     @cached_property
     def row_ids(self) -> list[str]:
+        if len(self.primary_key) == 1:
+            return self.primary_key
         unique = [self.rows[name] for name in self.codes if self.is_unique([name])]
         return [values.name for values in unique if why_it_identifies(values, None) and not is_free_text(values)]
 
@@ -76,6 +83,8 @@ class Sample:
 
     def holds_ids(self, name: str) -> bool:
         """Like a row's id, but they may repeat: a customer or a product, and not an age or a quantity."""
+        if name in self.codes and name in self.links:
+            return self.codes[name] > MOST_CLASSES
         if name not in self.codes or names_an_amount(name) or Hint.VALUE.fits(name):
             return False
         values = self.rows[name].drop_nulls()

@@ -1,8 +1,8 @@
-"""A sample of each table in a user's folder, and why the other files could not be read."""
+"""A sample of each table in a user's data, and why the others could not be read."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,26 +10,53 @@ import polars as pl
 
 from stagewise.data.columns.casting import texts_of
 from stagewise.data.columns.names import name_key, respell
-from stagewise.data.drafting.first_rows import FirstRows
+from stagewise.data.databases.address import Address
+from stagewise.data.databases.keys import declared_keys
+from stagewise.data.drafting.first_rows import ROWS
+from stagewise.data.drafting.links import linked
 from stagewise.data.drafting.sample import Sample
+from stagewise.data.drafting.unknown_data import UnknownData
 from stagewise.data.files.finding import refuse_other_format, stem, tables_in
 from stagewise.data.files.layout import NoHeaderError
-from stagewise.data.schema.model import PEOPLE
-from stagewise.data.tables.assembling import Tables
 from stagewise.errors import StagewiseError
-from stagewise.recipe import People, Recipe
 
 _WIDEST_LABEL_FILE = 4  # a person, a cohort, a term and the outcome
 _MOST_NAMED = 10
+_ROWS_IN_ALL = 10 * ROWS
 
 
-def survey(path: Path, source: FirstRows) -> tuple[list[Sample], list[str]]:
+def survey(unknown: UnknownData) -> tuple[list[Sample], list[str]]:
+    data = unknown.data
+    if unknown.is_one_table and not isinstance(data, Address):
+        return [Sample(unknown.name, unknown.top(None))], []
+    if isinstance(data, Path):
+        return _of_folder(data, unknown)
+    if not isinstance(data, Address):
+        samples, problems = _of_tables(list(data), unknown)  # type: ignore[arg-type]
+        return _spelt_alike(samples), problems
+    keys = declared_keys(data)
+    samples, problems = _of_tables([data.table] if data.table else list(keys.primary), unknown)
+    return _spelt_alike(linked(samples, keys)), problems
+
+
+def _of_tables(names: Sequence[str], unknown: UnknownData) -> tuple[list[Sample], list[str]]:
+    """Of an application's database, most tables are empty or of no use, so each gets fewer rows the more there are."""
+    samples, problems = [], []
+    for name in names:
+        try:
+            file = None if unknown.is_one_table else name
+            samples.append(Sample(name, unknown.top(file, rows=min(ROWS, _ROWS_IN_ALL // len(names)))))
+        except StagewiseError as error:
+            problems.append(str(error))
+    if not (samples := [each for each in samples if len(each.rows)]):
+        raise StagewiseError(" ".join(problems[:_MOST_NAMED]) or "The data has no table with any rows.")
+    return samples, problems[:_MOST_NAMED]
+
+
+def _of_folder(path: Path, unknown: UnknownData) -> tuple[list[Sample], list[str]]:
     def top(file: Path, header: list[str] | None = None) -> pl.DataFrame:
-        recipe = Recipe(name="table", people=People(header=header))
-        return Tables(recipe, replace(source, given={None: file})).read(PEOPLE, recipe.people).lazy().collect()
+        return unknown.top(str(file.relative_to(path)), header)
 
-    if not path.is_dir():
-        return [Sample(stem(path), top(path))], []
     files = {stem(file): file for file in tables_in(path)}
     files |= {f"{each.name}/*": found[0] for each in _visible(path) if (found := tables_in(each))}
     samples, problems = {}, {}
@@ -54,7 +81,7 @@ def survey(path: Path, source: FirstRows) -> tuple[list[Sample], list[str]]:
                 problems.pop(name, None)
     unread = [*problems.values(), *list(_in_other_formats(path))[:_MOST_NAMED]]
     if not samples:
-        raise StagewiseError(" ".join(unread) or f"{path} holds no table (CSV, gzipped CSV, Parquet or xlsx).")
+        raise StagewiseError(" ".join(unread) or f"{path} holds no table (CSV, JSON, Parquet or xlsx).")
     return _as_globs(_spelt_alike(samples.values())), unread
 
 

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
+import polars.selectors as cs
 
+from stagewise.data.columns.names import usable_names
 from stagewise.data.files.layout import TOP_ROWS, FileLayout
 
 logger = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 20_000
+WHOLE_ROWS = 1_000_000  # a Parquet file or a lazy frame up to this length is read at once
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
@@ -40,6 +43,21 @@ class Cells:
     def at_hand(self) -> pl.DataFrame:
         """All rows, or of a large table the first."""
         return self.frame if isinstance(self.frame, pl.DataFrame) else self.frame.head(SAMPLE_ROWS).collect()
+
+
+def typed_cells(frame: pl.DataFrame | pl.LazyFrame, source: str) -> Cells:
+    names = frame.collect_schema().names()
+    clean = usable_names(names, source)
+    table = (
+        frame.lazy()
+        .rename({old: new for old, new in zip(names, clean, strict=True) if old != new})
+        .with_columns(
+            (cs.categorical() | cs.enum() | cs.decimal() | cs.time() | cs.by_dtype(pl.Null)).cast(pl.String),
+            cs.float().fill_nan(None),
+        )
+    )
+    is_at_hand = isinstance(frame, pl.DataFrame) or table.select(pl.len()).collect().item() <= WHOLE_ROWS
+    return Cells(source, table.collect() if is_at_hand else table)
 
 
 def is_blank() -> pl.Expr:

@@ -4,11 +4,13 @@ import codecs
 import glob
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from stagewise.data.columns.names import name_key
 from stagewise.data.columns.spellings import folded
-from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.errors import StagewiseError, did_you_mean, listing
 
 PARQUET = (".parquet", ".pq")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -56,6 +58,26 @@ def find_file(folder: Path | str, name: str) -> list[Path]:
     return found
 
 
+def stands_for(name: str, table: str) -> bool:
+    """Whether a recipe's `file` means a table that is no file, so that one recipe serves both.
+
+    >>> stands_for("studentInfo.csv", "studentinfo"), stands_for("clicks/*", "clicks"), stands_for("log_*", "log_2")
+    (True, True, True)
+    """
+    return fnmatchcase(name_key(stem(Path(table))), name_key(stem(Path(name.partition("/*")[0]))))
+
+
+def tables_named(name: str, known: Sequence[str], where: str) -> list[str]:
+    """`find_file` among such tables. Never empty."""
+    found = [name] if name in known else [each for each in known if stands_for(name, each)]
+    if not found:
+        hint = did_you_mean(name, known) or f" It has {listing(known) or 'none'}."
+        raise StagewiseError(f"{where} has no table {name!r}.{hint}")
+    if len(found) > 1 and not glob.has_magic(name):
+        raise StagewiseError(f"{where} has both {found[0]!r} and {found[1]!r}. Name one exactly.")
+    return sorted(found)
+
+
 def refuse_other_format(path: Path) -> None:
     """By its ending or its first bytes. Read as text, its values would pass for the names of columns."""
     with path.open("rb") if path.is_file() else io.BytesIO() as file:
@@ -63,6 +85,8 @@ def refuse_other_format(path: Path) -> None:
     endings = [each.lower() for each in path.suffixes if each.lower() != ".gz"][-1:]
     for name, (own_endings, signature) in _OTHER_FORMATS.items():
         if set(endings) & set(own_endings.split()) or (signature and re.match(signature, start)):
+            if "SQLite" in name:
+                raise StagewiseError(f"{path.name} is {name}. Give it as a URL: sqlite:///{path}")
             raise StagewiseError(f"{path.name} is {name}, a format that is not read. Save it as CSV, Parquet or xlsx.")
 
 

@@ -5,15 +5,12 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from stagewise.data.columns.names import usable_names
-from stagewise.data.files.cells import Cells, FileOptions
+from stagewise.data.files.cells import Cells, FileOptions, typed_cells
 from stagewise.data.files.delimited import read_text
 from stagewise.data.files.finding import PARQUET, SHEETS, refuse_other_format, tables_in
 from stagewise.data.files.json_records import is_json, read_json
 from stagewise.data.files.workbooks import read_sheet
 from stagewise.errors import StagewiseError, did_you_mean
-
-WHOLE_ROWS = 1_000_000  # a Parquet file up to this length is read at once
 
 
 def read_cells(path: Path, options: FileOptions | None = None) -> Cells:
@@ -34,12 +31,6 @@ def read_cells(path: Path, options: FileOptions | None = None) -> Cells:
 
 def _read_parquet(path: Path) -> Cells:
     try:
-        table = pl.scan_parquet(path, glob=False).drop(cs.starts_with("__index_level_"))
-        names = table.collect_schema().names()
-        clean = usable_names(names, path.name)
-        table = table.rename({old: new for old, new in zip(names, clean, strict=True) if old != new}).with_columns(
-            (cs.categorical() | cs.enum() | cs.decimal() | cs.time()).cast(pl.String), cs.float().fill_nan(None)
-        )
-        return Cells(path.name, table.collect() if table.select(pl.len()).collect().item() <= WHOLE_ROWS else table)
+        return typed_cells(pl.scan_parquet(path, glob=False).drop(cs.starts_with("__index_level_")), path.name)
     except (pl.exceptions.ComputeError, OSError) as error:
         raise StagewiseError(f"{path.name} is damaged or is not a Parquet file: {error}") from error

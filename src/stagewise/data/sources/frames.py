@@ -1,69 +1,92 @@
-"""A pandas frame as the people table."""
+"""Frames of pandas or Polars, under the names that a recipe gives its files."""
 
-import datetime
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.names import usable_names
-from stagewise.data.files.cells import Cells, FileOptions
-from stagewise.data.sources.base import Source
+from stagewise.data.columns.values import cell_of, column_of
+from stagewise.data.files.cells import Cells, FileOptions, typed_cells
+from stagewise.data.files.finding import tables_named
+from stagewise.data.sources.base import NEEDS_A_DATABASE, Source
 from stagewise.data.sources.folder import Folder
-from stagewise.errors import StagewiseError
+from stagewise.data.sources.needs import first_table, needed_among
+from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe, Table
 
-Cell = bool | int | float | str | None
+AnyFrame: TypeAlias = pd.DataFrame | pl.DataFrame | pl.LazyFrame
 _SOURCE = "the data"
 
 
 @dataclass(frozen=True)
-class Frame(Source):
-    """Any table that is joined to it is a file in the current folder."""
-
-    frame: pd.DataFrame
+class Frames(Source):
+    frames: Mapping[str, AnyFrame]
     recipe: Recipe
 
     def read(self, table: Table, options: FileOptions) -> list[Cells]:
-        if self.recipe.logs:
+        return [self._cells(name, table) for name in self._names(table)]
+
+    def places(self, table: Table) -> set[Hashable]:
+        return {id(self.frames[name]) for name in self._names(table)}
+
+    def _names(self, table: Table) -> list[str]:
+        if table.query:
+            raise StagewiseError(NEEDS_A_DATABASE)
+        if table.file:
+            return tables_named(table.file, list(self.frames), "The data")
+        if len(self.frames) != 1:
+            raise StagewiseError(f"The data has {listing(self.frames)}. Give one frame, or a recipe that names them.")
+        return list(self.frames)
+
+    def _cells(self, name: str, table: Table) -> Cells:
+        def columns_of(other: Table) -> list[str]:
+            return [column for each in self._names(other) for column in _columns(self.frames[each])]
+
+        frame = self.frames[name]
+        needed = needed_among(columns := _columns(frame), self.recipe, table, columns_of)
+        if isinstance(frame, pd.DataFrame):
+            return _cells_of(frame.loc[:, np.isin(columns, needed)], name)
+        return _cells_of(frame.drop(set(columns) - set(needed)), name)
+
+
+@dataclass(frozen=True)
+class Frame(Source):
+    """One frame as the recipe's first table. Any table that is joined to it is a file in the current folder."""
+
+    frame: AnyFrame
+    recipe: Recipe
+
+    def read(self, table: Table, options: FileOptions) -> list[Cells]:
+        if any(log.origin != first_table(self.recipe).origin for log in self.recipe.logs.values()):
             raise StagewiseError(
-                f"The recipe {self.recipe.name!r} has logs, so its data is a folder or a file, not a DataFrame. "
-                "Save the tables and give their path."
+                f"The recipe {self.recipe.name!r} has logs, so its data is a folder, a database or a dict with a frame "
+                "for each table, not a DataFrame."
             )
-        if table is self.recipe.people:
-            return [Cells(_SOURCE, from_pandas(self.frame))]
-        return Folder(Path()).read(table, options)
+        if table.origin == first_table(self.recipe).origin:
+            return [_cells_of(self.frame, _SOURCE)]
+        return Folder(Path(), recipe=self.recipe).read(table, options)
+
+
+def _columns(frame: AnyFrame) -> list[str]:
+    return list(map(str, frame.columns if isinstance(frame, pd.DataFrame) else frame.collect_schema()))
+
+
+def _cells_of(frame: AnyFrame, source: str) -> Cells:
+    return Cells(source, from_pandas(frame)) if isinstance(frame, pd.DataFrame) else typed_cells(frame, source)
 
 
 def from_pandas(frame: pd.DataFrame) -> pl.DataFrame:
     """Every row, in order. The index is left out."""
     names = usable_names([str(name) for name in frame.columns.tolist()], _SOURCE)
     if len(frame) == 1:  # a request, for which taking the frame apart by column would be most of the time
-        row = dict(zip(names, map(_cell, frame.to_numpy(dtype=object)[0].tolist(), names), strict=True))
+        row = dict(zip(names, map(cell_of, frame.to_numpy(dtype=object)[0].tolist(), names), strict=True))
         return pl.from_dicts([row], schema_overrides={name: pl.String for name in names if row[name] is None})
     return pl.DataFrame([_column(name, series) for name, (_, series) in zip(names, frame.items(), strict=True)])
-
-
-def column_of(name: str, values: Sequence[Any]) -> pl.Series:
-    """Numbers if all are, and no digit would be lost. Otherwise text."""
-    kinds = set(map(type, values)) - {type(None)}
-    if not kinds <= {str, int, float} or (int in kinds and str not in kinds and _largest(values) >= 2**63):
-        values = [_cell(value, name) for value in values]
-        kinds = set(map(type, values)) - {type(None)}
-    if kinds == {float} or (kinds == {int, float} and _largest(values) < 2**53):
-        return pl.Series(name, values, pl.Float64, strict=False).fill_nan(None)
-    if len(kinds) == 1:
-        return pl.Series(name, values)
-    return pl.Series(name, [value if isinstance(value, str) else text_of(value) for value in values], pl.String)
-
-
-def _largest(numbers: Sequence[Any]) -> int:
-    return max((abs(each) for each in numbers if type(each) is int), default=0)
 
 
 def _column(name: str, series: pd.Series) -> pl.Series:
@@ -71,23 +94,9 @@ def _column(name: str, series: pd.Series) -> pl.Series:
         return pl.Series(name, series.to_numpy(), nan_to_null=True)
     if isinstance(series.dtype, pd.StringDtype):
         return pl.Series(name, series).cast(pl.String)
+    if isinstance(series.dtype, pd.CategoricalDtype) and len(levels := series.cat.categories):
+        return _column(name, levels.to_series()).gather(pl.Series(series.cat.codes.to_numpy()).replace(-1, None))
     if series.dtype.kind == "M":
         moments = pl.Series(name, series.to_numpy(dtype="datetime64[us]"))
         return moments.dt.replace_time_zone("UTC") if series.dt.tz else moments
     return column_of(name, series.astype(object).tolist())
-
-
-def _cell(value: object, name: str) -> Cell:
-    if isinstance(value, float):
-        return float(value) if value == value else None
-    if isinstance(value, int):
-        return value if abs(value) < 2**63 else str(value)
-    if value is None or value is pd.NA or value is pd.NaT:
-        return None
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    if isinstance(value, np.number | np.bool_):
-        return _cell(value.item(), name)
-    if isinstance(value, list | dict | tuple | set | np.ndarray):
-        raise StagewiseError(f"Column {name!r} holds lists or objects. Give one number, date or text in each row.")
-    return str(value)
