@@ -120,6 +120,12 @@ class Entries(Table):
     def feature_operands(self) -> list[str]:
         return names_in(*(sql for each in self.features.values() for sql in (each.of, each.where)))
 
+    @model_validator(mode="after")
+    def _refuse_merge(self) -> Self:
+        if self.merge:
+            raise ValueError("`merge` would let a later entry change an earlier one. It is for the people, or a join")
+        return self
+
 
 class History(Entries):
     """Attributes that change. A row sees the latest entry up to its cutoff."""

@@ -29,6 +29,24 @@ class Extract(Section):
         return pattern
 
 
+class Merge(Section):
+    """Rows that agree under `by` become one, which has only the columns named here."""
+
+    by: Annotated[Names, Field(min_length=1)]
+    earliest: Names = Field(default_factory=list)
+    latest: Names = Field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.by, *self.earliest, *self.latest]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("name each column once")
+        return self
+
+
 class Table(Section):
     """A table, or several files of one layout, and the steps that put it in shape. They run in this order."""
 
@@ -50,6 +68,7 @@ class Table(Section):
     only: dict[str, Names] = Field(default_factory=dict)  # keeps the rows that have one of these values
     derive: dict[str, Sql] = Field(default_factory=dict)
     where: Sql | None = None
+    merge: Merge | None = None
 
     @property
     def origin(self) -> str | None:
@@ -76,8 +95,8 @@ class Table(Section):
 
     @property
     def operands(self) -> list[str]:
-        """The columns that its expressions read."""
-        return names_in(*self.formulas.values(), *self.conditions)
+        """The columns that its expressions and its merge read."""
+        return [*names_in(*self.formulas.values(), *self.conditions), *(self.merge.columns if self.merge else ())]
 
     @property
     def tables(self) -> list["Table"]:
@@ -96,6 +115,7 @@ class Join(Table):
 
     by: Names = Field(default_factory=list)  # by default the columns that both have
     columns: Names = Field(default_factory=list)  # by default all
+    optional: bool = False  # it need not have a row for anyone
     time: str | None = None  # from when each of its rows holds
 
     @model_validator(mode="before")
@@ -107,6 +127,8 @@ class Join(Table):
     def _check(self) -> Self:
         if not self.origin:
             raise ValueError("name the table under `file`")
+        if self.time and self.merge:
+            raise ValueError("`merge` would let a later row change an earlier one, so it excludes `time`")
         return self
 
 

@@ -20,6 +20,7 @@ from stagewise.data.sources.request import IS_FILTERED
 from stagewise.data.tables.clock import ticks
 from stagewise.data.tables.expressions import filtered, has_operands, with_condition, with_formula
 from stagewise.data.tables.joins import describe, join_as_of, join_onto
+from stagewise.data.tables.merging import merged
 from stagewise.data.tables.overlap import FILE
 from stagewise.decoding import UNICODE
 from stagewise.recipe import History, Log, Recipe, Table
@@ -87,14 +88,16 @@ class Tables:
         if isinstance(table, Log):
             frames = [each.with_columns(pl.lit(place, pl.UInt32).alias(FILE)) for place, each in enumerate(frames)]
         # One file's numbers can join another's text, but not its categories.
-        return pl.concat([each.lazy().cast({pl.Categorical: pl.String}) for each in frames], how="diagonal_relaxed")
+        whole = pl.concat([each.lazy().cast({pl.Categorical: pl.String}) for each in frames], how="diagonal_relaxed")
+        # A year of daily files is slow to put together again in every query.
+        return whole.collect().rechunk().lazy() if all(isinstance(each, pl.DataFrame) for each in frames) else whole
 
     def complete(self, frame: pl.LazyFrame, part: str, table: Table, check_joins: bool = False) -> pl.LazyFrame:
         """The frame with the table's joins, formulas and conditions. Checking reads it, so suits a small one."""
         frame = self._with_categories(frame, part)
         for join in table.join:
             if not join.time:
-                frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins)
+                frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins and not join.optional)
             elif isinstance(table, Log | History):  # one that is joined to the people is a history
                 time, lookup = str(table.time), self.load(part, join).lazy()
                 are_timed = self.is_timed(part, frame, time), self.is_timed(f"{part}.{join.origin}", lookup, join.time)
@@ -105,6 +108,7 @@ class Tables:
                 frame = with_formula(frame, name, sql, columns, source)
         for sql in table.conditions:
             frame = filtered(frame, sql, columns, source)
+        frame = merged(frame, table.merge, source) if table.merge else frame
         return self._with_categories(frame, part) if table.formulas else frame
 
     def guess(self, part: str, files: list[pl.DataFrame]) -> None:

@@ -59,7 +59,7 @@ def _people_table(tables: Tables) -> pl.DataFrame:
 
 def _completed(people: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     stated = tables.recipe.people
-    if stated.join or stated.formulas or stated.conditions:
+    if stated.join or stated.formulas or stated.conditions or stated.merge:
         people = tables.complete(people.lazy(), PEOPLE, stated, check_joins=True).collect()
     tables.guess(PEOPLE, [people.drop(_FIRST, strict=False)])  # the columns that no file of its own held
     return people
