@@ -148,14 +148,16 @@ def test_the_schema_is_written_and_changes_nothing(tmp_path, say):
     recipe, text = drafted(path := write(tmp_path / "members.csv", say, table))
     types = {"born": "date", "age": "number", "share": "number", "town": "category", "notes": "text", "card": "id"}
     assert {name: each.type for name, each in recipe.columns.items()} == {say(n): each for n, each in types.items()}
-    assert re.search(f"{say('notes')}: text +# not a feature: free text", text)
+    assert re.search(f"{say('notes')}: text +# free text", text)
     assert not re.search("R1|Porto|invoice|03-14|00000", text)
     stated, guessed = (Export.open(each, path) for each in (recipe, recipe.model_copy(update={"columns": {}})))
     assert stated.timeline.roster.frame.equals(guessed.timeline.roster.frame)
     for name in guessed.schema.features:
         ours, theirs = (each.schema.columns["people"][name].with_(why="") for each in (stated, guessed))
         assert ours == theirs
-    assert stated.schema.features == guessed.schema.features == [say(n) for n in ("born", "age", "share", "town")]
+    assert (
+        stated.schema.features == guessed.schema.features == [say(n) for n in ("born", "age", "share", "town", "notes")]
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 
 from stagewise.learners.greedy import Greedy
@@ -27,6 +28,16 @@ def test_finds_a_planted_pair_among_noise(seed):
     assert {step.column for step in blend.path[:2]} == {"first", "second"}
     assert all((weight > 0.85) == (name in ("first", "second")) for name, weight in blend.weights.items())
     assert all(0 < weight < 0.15 for name, weight in blend.weights.items() if name.startswith("noise"))
+
+
+def test_the_metric_decides_between_a_good_top_of_the_list_and_a_good_whole():
+    random = np.random.default_rng(0)
+    broad, is_certain = random.normal(size=20_000), random.random(20_000) < 0.015
+    labels = (is_certain | (random.random(20_000) < expit(1.3 * broad - 3.3))).astype(int)
+    odds = {"whole": broad, "top": is_certain + 0.05 * (0.2 * broad + random.normal(size=20_000)).clip(-2, 2)}
+    odds["top"] = rankdata(odds["top"]) / 5000  # so that its log odds say little of how certain those few are
+    assert list(blend_of(odds, labels, max_members=1)[0].weights) == ["whole"]
+    assert list(blend_of(odds, labels, max_members=1, metric="average_precision")[0].weights) == ["top"]
 
 
 def test_weights_are_those_of_a_logistic_regression():

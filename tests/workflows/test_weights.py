@@ -49,6 +49,11 @@ def test_the_stack_learns_what_the_heavy_rows_show_and_scores_without_the_weight
     assert held_out > 0.8 > 0.5 > roc_auc_score(new.left, risk)
     assert trained.scorer.predictors[0].record.test_auc == pytest.approx(held_out, abs=1e-4)
     assert evaluate("churn/1", new)[0].auc.value == pytest.approx(held_out)
+    assert evaluate("churn/1", new.drop(columns="share"))[0].auc.value == pytest.approx(roc_auc_score(new.left, risk))
+    found = mlflow.models.evaluate(
+        "models:/churn/1", new, targets="left", model_type="classifier", evaluators="stagewise"
+    )
+    assert found.metrics["roc_auc"] == pytest.approx(held_out)
     assert trained.next_period.auc.value > 0.75
 
 
@@ -72,6 +77,14 @@ def test_their_scale_changes_nothing_and_other_weights_start_another_pool():
     given, scaled, other = (weighted(each, name=name).scorer.predictors[0] for name, each in tables.items())
     assert given.pool_key == scaled.pool_key != other.pool_key
     assert given.record.cv_scores == scaled.record.cv_scores
+
+
+def test_a_row_of_weight_zero_has_no_say():
+    table = two_minds()
+    silenced = pd.concat([table, two_minds(300, seed=2).assign(share=0.0, left=1)], ignore_index=True)
+    with_them, without = weighted(silenced, name="with").scorer, weighted(table, name="without").scorer
+    assert with_them.cv_scores == without.cv_scores
+    assert with_them.predictors[0].threshold == without.predictors[0].threshold
 
 
 def test_blend_and_a_model_from_elsewhere_keep_the_weights(command):

@@ -43,7 +43,14 @@ class TrainingRows:
 
 
 def _hashes(rows: Matrix) -> Ints:
-    multipliers = np.cumprod(np.full(len(rows.columns), 0x9E3779B97F4A7C15, dtype=np.uint64))
+    multipliers = _multipliers(len(rows.columns))
     blocks = np.array_split(rows.values, len(rows) // _ROWS_PER_BLOCK + 1)
     sums = [np.where(np.isnan(each), np.float32(np.inf), each).view(np.uint32) @ multipliers for each in blocks]
-    return (np.concatenate(sums) >> np.uint64(32)).astype(np.uint32)
+    hashes = np.concatenate(sums)
+    for words in rows.words.values():
+        hashes += words.astype(np.uint64) @ _multipliers(words.shape[1])
+    return (hashes >> np.uint64(32)).astype(np.uint32)
+
+
+def _multipliers(count: int) -> Ints:
+    return np.cumprod(np.full(count, 0x9E3779B97F4A7C15, dtype=np.uint64))

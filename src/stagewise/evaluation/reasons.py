@@ -1,14 +1,16 @@
 """Why is this risk high? Ask the model what it would say if one fact about the person were typical of their cohort."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.evaluation.bins import Bins, enough_rows, sample, shrunk_means, totals
 from stagewise.evaluation.metrics import correlations
+from stagewise.evaluation.telling_words import quotation, telling_words
 from stagewise.features.matrix import Column, Matrix
 from stagewise.risks import log_odds
 from stagewise.storage import stored
@@ -44,6 +46,7 @@ class Explainer:
     hidden: Ints  # columns that are never a reason
     bins: Bins
     rates: Floats  # columns by bins: how often the outcome happened
+    telling_words: dict[str, Floats]  # by a text's column: how surely each word goes with the outcome, or 0
 
     @classmethod
     def fit(cls, rows: Matrix, labels: Ints | Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
@@ -55,12 +58,14 @@ class Explainer:
         rates = shrunk_means(totals(binned, outcomes * seen.weights_or_ones), counts)
         strength = (counts * (rates - np.average(outcomes, weights=seen.weights)) ** 2).sum(axis=1)
         hidden = np.flatnonzero([column.topic in hidden_topics for column in rows.columns])
-        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, rates)
+        telling = {name: telling_words(words, labels, rows.weights_or_ones) for name, words in rows.words.items()}
+        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, rates, telling)
 
     def reasons(self, score: Score, rows: Matrix, typical: Matrix, count: int) -> list[list[Reason]]:
         """For each row, up to `count` facts that raise its risk, the strongest first."""
         found: list[list[Reason]] = [[] for _ in range(len(rows))]
-        for trials in self._try_facts(score, rows, typical, raising_only=True):
+        telling = {name: csr_array(words * self.telling_words[name]) for name, words in rows.words.items()}
+        for trials in self._try_facts(score, rows, typical, telling, raising_only=True):
             raised = log_odds(trials.risk, LEAST_RISK) - log_odds(trials.risk_if_typical, LEAST_RISK)
             order = np.argsort(-raised, kind="stable")[: np.count_nonzero(raised >= LEAST_EFFECT)]
             effects = trials.risk - trials.risk_if_typical
@@ -68,6 +73,8 @@ class Explainer:
                 if len(found[row]) < count:
                     column = rows.columns[index]
                     text = _in_words(column, rows.values[row, index], typical.values[row, index])
+                    if column.words and (quoted := quotation(column.words, telling[column.name][[row]])):
+                        text = f"{column.topic}: mentions {quoted}"
                     found[row].append(Reason(column.topic, text, float(effect)))
         return found
 
@@ -75,30 +82,43 @@ class Explainer:
         """By topic, largest first: how far the risk moves, on average, when the topic is made typical."""
         chosen = sample(len(rows), IMPORTANCE_ROWS)
         moved, weights = np.zeros(len(rows.columns)), rows.weights_or_ones[chosen]
-        for trials in self._try_facts(score, rows.take(chosen), typical.take(chosen), raising_only=False):
+        some = rows.take(chosen)
+        for trials in self._try_facts(score, some, typical.take(chosen), some.words, raising_only=False):
             moves = np.abs(trials.risk - trials.risk_if_typical) * weights[trials.row] / weights.sum()
             np.add.at(moved, self.fact_of[trials.column], moves)
         return {rows.columns[lead].topic: float(moved[lead]) for lead in np.argsort(-moved) if moved[lead] > 0}
 
-    def _try_facts(self, score: Score, rows: Matrix, typical: Matrix, raising_only: bool) -> Iterator["_Trials"]:
+    def _try_facts(
+        self, score: Score, rows: Matrix, typical: Matrix, struck: Mapping[str, csr_array], raising_only: bool
+    ) -> Iterator["_Trials"]:
+        """A text is made typical by striking out words: those that are not 0 in `struck`."""
+        texts = {place: struck[each.name].sign() for place, each in enumerate(rows.columns) if each.words}
         step = max(VALUES_PER_CALL // (len(rows.columns) * (MAX_TRIALS + 1)), 1)
         for start in range(0, len(rows), step):
             own, usual = rows.values[start : start + step], typical.values[start : start + step]
-            row, column = self._shortlist(own, usual, raising_only)
-            batch = rows.take(start + np.concatenate([np.arange(len(own)), row]))
+            wordy = {place: words[start : start + step].sum(axis=1) > 0 for place, words in texts.items()}
+            row, column = self._shortlist(own, usual, wordy, raising_only)
+            batch = rows.take(taken := start + np.concatenate([np.arange(len(own)), row]))
             np.copyto(batch.values[len(own) :], usual[row], where=self.fact_of == self.fact_of[column, None])
+            for place, words in texts.items():
+                name, is_tried = rows.columns[place].name, np.pad(column == place, (len(own), 0))
+                left = batch.words[name] - words[taken] * is_tried[:, None]
+                batch = replace(batch, words={**batch.words, name: left})
             risk = score(batch)
             yield _Trials(start + row, column, risk[row], risk[len(own) :])
 
-    def _shortlist(self, own: Floats, usual: Floats, raising_only: bool) -> tuple[Ints, Ints]:
+    def _shortlist(
+        self, own: Floats, usual: Floats, wordy: Mapping[int, Mask], raising_only: bool
+    ) -> tuple[Ints, Ints]:
         """Pairs of a row and the column to quote, for the most promising facts on which that row is not typical."""
         columns = np.arange(own.shape[1])
         promise = self.rates[columns, self.bins.of(own)] - self.rates[columns, self.bins.of(usual)]
+        promise = promise if raising_only else np.abs(promise)
+        promise[(own == usual) | (np.isnan(own) & np.isnan(usual))] = -np.inf
+        for text, has_words in wordy.items():
+            promise[has_words, text] = 1
         if raising_only:
             promise[:, self.hidden] = -np.inf
-        else:
-            promise = np.abs(promise)
-        promise[(own == usual) | (np.isnan(own) & np.isnan(usual))] = -np.inf
         facts = (np.flatnonzero(self.fact_of == lead) for lead in np.unique(self.fact_of))
         quoted, promise = np.stack([_quote(fact, promise[:, fact]) for fact in facts], axis=-1)
         best = np.argsort(-promise, axis=1, kind="stable")[:, :MAX_TRIALS]
@@ -121,7 +141,8 @@ def _group_facts(columns: tuple[Column, ...], binned: Ints, strength: Floats, hi
     lead_of: dict[str, int] = {}
     for index in np.argsort(-strength, kind="stable"):
         lead_of.setdefault(columns[index].topic, int(index))
-    topics = [topic for topic, lead in lead_of.items() if topic not in hidden_topics and columns[lead].levels is None]
+    numbers = (topic for topic, lead in lead_of.items() if columns[lead].levels is None and not columns[lead].words)
+    topics = [topic for topic in numbers if topic not in hidden_topics]
     if len(topics) > 1:
         alike = np.abs(correlations([binned[:, lead_of[topic]] for topic in topics])) > SAME_FACT_ABOVE
         leading = np.ones(len(topics), dtype=bool)

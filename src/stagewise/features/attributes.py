@@ -1,20 +1,23 @@
-"""The people table's own columns as features. They come typed: numbers, categories and dates."""
+"""The people table's own columns as features. They come typed: numbers, categories, dates and free text."""
 
 import logging
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from stagewise.arrays import Floats, Ints
 from stagewise.data.columns.casting import text_of
 from stagewise.data.columns.names import refuse_missing
 from stagewise.data.columns.places import without_blanks
+from stagewise.data.columns.prose import as_written, shared_terms, terms_used, word_counts
 from stagewise.data.columns.spellings import BLANKS, MICROSECONDS_A_DAY, SPREADSHEET_1970, folded
 from stagewise.data.schema.hidden_dates import means_never
 from stagewise.features.logs.feature import row_blocks
@@ -23,7 +26,7 @@ from stagewise.storage import stored
 
 logger = logging.getLogger(__name__)
 
-Kind = Literal["number", "category", "date"]
+Kind = Literal["number", "category", "date", "text"]
 
 FEATURE_SET = "attributes"
 MAX_LEVELS = 5_000  # the most frequent; the others count as unseen
@@ -99,8 +102,35 @@ class Date:
         return self.encode(pl.Series(self.name, [value]))[0].tolist()
 
 
-Encoder = Number | Category | Date
-_KINDS: dict[type, Kind] = {Number: "number", Category: "category", Date: "date"}
+@stored("text attribute")
+@dataclass(frozen=True)
+class Text:
+    """Its column holds its length. Its words travel beside the columns, and each fold learns what they mean."""
+
+    name: str
+    terms: tuple[str, ...]
+
+    @property
+    def columns(self) -> list[Column]:
+        label = f"{self.name} (number of words)"
+        return [Column(self.name, label, FEATURE_SET, self.name, words=as_written(self.terms))]
+
+    def encode(self, values: pl.Series) -> Floats:
+        return word_counts(values).astype(float)[:, None]
+
+    def encode_one(self, value: object) -> list[float]:
+        return self.encode(pl.Series(self.name, [value]))[0].tolist()
+
+    def words(self, values: pl.Series) -> csr_array:
+        return terms_used(values, self._known)
+
+    @cached_property
+    def _known(self) -> pl.Enum:
+        return pl.Enum(self.terms)
+
+
+Encoder = Number | Category | Date | Text
+_KINDS: dict[type, Kind] = {Number: "number", Category: "category", Date: "date", Text: "text"}
 
 
 @stored("attributes")
@@ -116,8 +146,11 @@ class Attributes:
     sources: tuple[Encoder, ...]
 
     @classmethod
-    def fit(cls, frame: pl.DataFrame, persons: Ints | None = None) -> Self:
-        fitted = {values.name: _fit(values, persons) for values in frame}
+    def fit(
+        cls, frame: pl.DataFrame, persons: Ints | None = None, texts: Collection[str] = (), writers: Ints | None = None
+    ) -> Self:
+        """`persons` counts those who have a level, and `writers` those who use a word in one of the `texts`."""
+        fitted = {each.name: _fit_text(each, writers) if each.name in texts else _fit(each, persons) for each in frame}
         if flat := [name for name, source in fitted.items() if source is None]:
             logger.info("Left out %d column(s) that tell no two people apart: %s.", len(flat), ", ".join(flat[:10]))
         return cls(tuple(source for source in fitted.values() if source))
@@ -141,7 +174,8 @@ class Attributes:
             by_column = np.vstack([each.encode(frame[each.name]).T.astype(np.float32) for each in self.sources])
             for rows in row_blocks(frame.height):
                 values[rows] = by_column[:, rows].T
-        return Matrix(values, self.columns)
+        words = {each.name: each.words(frame[each.name]) for each in self.sources if isinstance(each, Text)}
+        return Matrix(values, self.columns, words=words)
 
 
 def _fit(values: pl.Series, persons: Ints | None) -> Encoder | None:
@@ -156,6 +190,11 @@ def _fit(values: pl.Series, persons: Ints | None) -> Encoder | None:
         margin = 10 * float(np.abs(ends).max()) + 1
         return Number(values.name, max(-margin, -_LARGEST), min(margin, _LARGEST))
     return _fit_category(values, persons)
+
+
+def _fit_text(values: pl.Series, writers: Ints | None) -> Encoder | None:
+    terms = shared_terms(values, writers)
+    return Text(values.name, terms) if terms and values.n_unique() > 1 else None
 
 
 def _fit_category(values: pl.Series, persons: Ints | None) -> Category | None:

@@ -53,7 +53,7 @@ def _named(name: str, columns: Sequence[Column], recipe: Recipe) -> Column:
     if not (matches or parts):
         hint = did_you_mean(name, [each.label for each in columns]) or " `stagewise features` shows them all."
         raise StagewiseError(f"`monotone` names {name!r}, which is no feature.{hint}")
-    if not matches or matches[0].levels is not None:
+    if not matches or matches[0].levels is not None or matches[0].words:
         raise StagewiseError(
             f"`monotone` needs a number, and {name!r} is a category, a date or text. `derive` a number from it."
         )

@@ -34,10 +34,10 @@ class FeatureDefinitions:
     has_elsewhere: bool
 
     @classmethod
-    def fit(cls, dataset: Dataset) -> Self:
+    def fit(cls, dataset: Dataset, writers: Ints | None) -> Self:
         logs = sorted(dataset.logs.items(), key=lambda log: (-len(log[1].row), log[0]))
         return cls(
-            Attributes.fit(dataset.attributes, dataset.persons),
+            Attributes.fit(dataset.attributes, dataset.persons, dataset.texts, writers),
             [
                 LogAxes.of(name, events, dataset.persons, is_busiest=place == 0)
                 for place, (name, events) in enumerate(logs)
@@ -76,15 +76,18 @@ class Featurizer:
     columns: tuple[Column, ...]
 
     @classmethod
-    def fit(cls, dataset: Dataset) -> tuple[Self, Matrix]:
-        """The featurizer, and what it makes of this data set. No label is read."""
+    def fit(cls, dataset: Dataset, writers: Ints | None = None) -> tuple[Self, Matrix]:
+        """The featurizer, and what it makes of this data set. No label is read.
+
+        `writers` is equal for rows whose texts count as one person's, where more is known of that than their ids say.
+        """
         if not len(dataset):
             raise StagewiseError("There is nobody to make features for. Check the data and the cutoff.")
-        definitions = FeatureDefinitions.fit(dataset)
+        definitions = FeatureDefinitions.fit(dataset, dataset.persons if writers is None else writers)
         measured = definitions.measure(dataset)
         statistics, matrix = CohortStatistics.fit(measured, dataset.periods)
         item_matrix = ItemMatrix.fit(measured.logs)
-        matrix = replace(matrix, items=item_matrix.transform(measured.logs))
+        matrix = replace(matrix, items=item_matrix.transform(measured.logs), words=measured.attributes.words)
         return cls(definitions, [statistics], item_matrix, matrix.columns), matrix
 
     @property
@@ -101,7 +104,7 @@ class Featurizer:
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
         for statistics, rows, index in self._served(measured.cohorts):
             np.copyto(values, statistics.compare(measured, index, self.columns), where=rows[:, None])
-        return Matrix(values, self.columns, self.item_matrix.transform(measured.logs))
+        return Matrix(values, self.columns, self.item_matrix.transform(measured.logs), words=measured.attributes.words)
 
     def refresh(self, dataset: Dataset) -> Self:
         """With this data set's statistics for each cohort that training did not see. Itself if it has them already."""

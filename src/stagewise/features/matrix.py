@@ -1,7 +1,7 @@
 """The numbers that learners see, and what each column means."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,7 @@ class Column:
     needs_statistics: bool = False  # of the row's own cohort
     direction: int = 0  # 1 if the risk may only rise with it, and -1 if it may only fall
     is_withheld: bool = False  # from every model, since it could undo another column's direction
+    words: tuple[str, ...] | None = None  # for a free text, whose value is its length: those in `Matrix.words`
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Matrix:
     columns: tuple[Column, ...]
     items: csr_array | None = None  # rows by items: how much each row used each item known from training
     weights: Floats | None = None  # in training, how much each row counts, on the scale of `risks.in_rows`
+    words: Mapping[str, csr_array] = field(default_factory=dict)  # by a text's column: rows by words, 1 if used
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,17 +49,20 @@ class Matrix:
 
     def take(self, rows: Ints | Mask) -> Self:
         items = None if self.items is None else self.items[rows]
-        return replace(self, values=self.values[rows], items=items, weights=weights_of(rows, self.weights))
+        words = {name: each[rows] for name, each in self.words.items()}
+        return replace(self, values=self.values[rows], items=items, weights=weights_of(rows, self.weights), words=words)
 
     def select(self, columns: Sequence[int] | Ints) -> Self:
         values = np.take(self.values, np.asarray(columns, dtype=np.intp), axis=1)
         return replace(self, values=values, columns=tuple(self.columns[index] for index in columns))
 
     def beside(self, other: "Matrix") -> Self:
-        return replace(self, values=np.hstack([self.values, other.values]), columns=self.columns + other.columns)
+        values, words = np.hstack([self.values, other.values]), {**self.words, **other.words}
+        return replace(self, values=values, columns=self.columns + other.columns, words=words)
 
     def above(self, other: "Matrix") -> Self:
         items = None if self.items is None else vstack([self.items, other.items], format="csr")
         are_equal = self.weights is None and other.weights is None
         weights = None if are_equal else np.concatenate([self.weights_or_ones, other.weights_or_ones])
-        return replace(self, values=np.vstack([self.values, other.values]), items=items, weights=weights)
+        words = {name: vstack([each, other.words[name]], format="csr") for name, each in self.words.items()}
+        return replace(self, values=np.vstack([self.values, other.values]), items=items, weights=weights, words=words)

@@ -31,6 +31,7 @@ def fold_groups(dataset: Dataset) -> Ints:
         found |= {
             f"share their {column.name!r} and their outcome": _by_telltale(column, dataset.labels)
             for column in dataset.attributes
+            if column.name not in dataset.texts  # a stock phrase may well go with one outcome
         }
     links = {why: groups for why, groups in found.items() if groups is not None}
     if not links:

@@ -12,6 +12,7 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.engineered import Engineered
 from stagewise.features.matrix import Column, Matrix
 from stagewise.features.selection import important_columns
+from stagewise.features.word_scores import WordScores
 from stagewise.risks import log_odds
 from stagewise.stacking.preset import ModelSpec
 from stagewise.storage import stored
@@ -65,10 +66,14 @@ class Preparation:
     percentiles: Floats | None = None  # of each earlier model's predictions, so that one row has a rank alone
     classes: bool = False
     engineered: Engineered | None = None
+    word_scores: WordScores | None = None  # which come first, and are among the columns to choose from
 
     @staticmethod
     def fit(spec: ModelSpec, rows: Matrix, labels: Ints, persons: Ints, seed: int) -> tuple["Preparation", Matrix]:
-        """Also returns the rows prepared for fitting, whose target encodings never saw their own labels."""
+        """Also returns the rows prepared for fitting, whose encodings and word scores never saw their own labels."""
+        wanted, word_scores = (rows.columns[place] for place in wanted_columns(spec, rows.columns)), None
+        if texts := [column.name for column in wanted if column.words]:
+            word_scores, rows = WordScores.fit(rows, texts, labels, persons, seed)
         columns = np.array(wanted_columns(spec, rows.columns))
         if spec.select and spec.select < len(columns):
             columns = np.sort(columns[important_columns(rows.select(columns), labels, spec.select, seed)])
@@ -77,13 +82,15 @@ class Preparation:
             percentiles = np.quantile(_predictions_in(rows.select(columns)).values, _PERCENTILES, axis=0).T
         keeps_all = len(columns) == len(rows.columns)
         preparation = Preparation(None if keeps_all else columns, percentiles, "classes" in spec.extras)
-        prepared = preparation.transform(rows)
+        prepared, preparation = preparation.transform(rows), replace(preparation, word_scores=word_scores)
         if not spec.engineered or all(column.direction for column in prepared.columns):
             return preparation, prepared
         engineered, widened = Engineered.fit(prepared, labels, persons, seed)
         return replace(preparation, engineered=engineered), widened
 
     def transform(self, rows: Matrix) -> Matrix:
+        if self.word_scores is not None:
+            rows = self.word_scores.transform(rows)
         if self.columns is not None:
             rows = rows.select(self.columns)
         if self.percentiles is not None:

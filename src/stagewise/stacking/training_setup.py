@@ -95,12 +95,12 @@ def prepare(
     """Fit everything that needs no model. Test rows follow the training rows, and teach nothing."""
     assert training.labels is not None
     recipe = export.recipe
-    featurizer, features = Featurizer.fit(training)
+    persons = fold_groups(training)
+    featurizer, features = Featurizer.fit(training, writers=persons)
     if preset.monotone:
         featurizer = replace(featurizer, columns=directed(featurizer.columns, preset.monotone, recipe))
     features = _weighted(replace(features, columns=featurizer.columns), training)
     keys, labels = training.keys, training.labels
-    persons = fold_groups(training)
     split = _split(labels, persons, preset)
     explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
     training_rows = TrainingRows.fit(features, persons)
@@ -120,10 +120,12 @@ def prepare(
 
     keys.write_parquet(keys_parquet := io.BytesIO())
     columns = [(column.name, column.levels) for column in features.columns]
-    items = () if features.items is None else (features.items.indptr, features.items.indices, features.items.data)
+    tables = [*([] if features.items is None else [features.items]), *features.words.values()]
+    sparse = [part for table in tables for part in (table.indptr, table.indices, table.data)]
+    sparse += [column.words for column in features.columns if column.words]
     weights = () if features.weights is None else (features.weights,)
     setup = TrainingSetup(
-        data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *items, *weights),
+        data_fingerprint=fingerprint(keys.write_csv(), labels, persons, columns, features.values, *sparse, *weights),
         recipe=recipe.model_dump(mode="json", by_alias=True),
         definition=recipe.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"name", "audit", "show"}

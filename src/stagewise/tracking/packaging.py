@@ -33,7 +33,7 @@ _ALWAYS_NEEDED = (
     "scipy",
     "threadpoolctl",
 )
-_MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01"}
+_MADE_UP = {"number": 0, "category": "example", "date": "2024-01-01", "text": "example"}
 
 
 def save_model(scorer: Scorer, path: Path, model: Model) -> None:

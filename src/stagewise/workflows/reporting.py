@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from stagewise.data.schema.model import Schema
 from stagewise.data.tables.labels import meaning
 from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.baseline import one_column_baseline
+from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
 from stagewise.report.content import NextPeriod, TrainingReport
 from stagewise.report.plots import cv_against_held_out
@@ -41,8 +41,8 @@ def log_report(
     risks = {each.record.id: np.where(covered, each.risk[:rows], np.nan) for each in shown}
     members = sorted(served.inputs, key=lambda id_: -(served.weights or {}).get(id_, 0))
     weights = weights_of(slice(rows), setup.weights)
-    features = replace(problem.features, values=problem.features.values[:rows, : len(columns)], columns=columns)
-    features = replace(features, weights=weights)
+    words = {name: each[:rows] for name, each in problem.features.words.items()}
+    features = Matrix(problem.features.values[:rows, : len(columns)], columns, problem.features.items, weights, words)
     score = functools.partial(predictor.stack.predict, predictor.top, rough=True)
     models = leaderboard(pool, served)
     assert recipe.label
@@ -55,9 +55,9 @@ def log_report(
     }
     if setup.cutoff is not None or people.has_own_cutoffs:
         facts["Last day of data used"] = "each row's own" if people.has_own_cutoffs else str(setup.cutoff)
-    for words, sign in {"Risk never falls with": 1, "Risk never rises with": -1}.items():
+    for fact, sign in {"Risk never falls with": 1, "Risk never rises with": -1}.items():
         if labels := [label for label, direction in setup.monotone.items() if direction == sign]:
-            facts[words] = "; ".join(labels)
+            facts[fact] = "; ".join(labels)
     report = TrainingReport(
         name=recipe.name,
         labels=setup.labels[:rows],

@@ -44,7 +44,7 @@ def kinds(seed):
         "编号": ("id", "id", rng.permutation(ROWS) + 1),
         "account": ("id", "id", [str(412345678900000001 + 3 * each) for each in range(ROWS)]),
         "login": ("id", "id", [f"u{each:04}" for each in range(ROWS)]),
-        "comment": ("text", "unused", [" ".join(rng.choice(WORDS, 8)) for _ in range(ROWS)]),
+        "comment": ("text", "feature", [" ".join(rng.choice(WORDS, 8)) for _ in range(ROWS)]),
     }
 
 
@@ -105,11 +105,25 @@ def test_every_source_gives_equal_features(tmp_path, seed):
             assert list(map(str, people(scoring).keys["account"])) == frame.account.tolist()
 
 
+def test_phrases_are_text_and_names_and_long_labels_are_not():
+    random = np.random.default_rng(0)
+
+    def drawn(words):
+        return [" ".join(random.choice(WORDS, words)) + f" q{each}" for each in range(ROWS)]
+
+    columns = {
+        "subject": drawn(2),
+        "remarks": np.where(random.random(ROWS) < 0.7, "ok", drawn(7)),
+        "contact": [each.title() for each in drawn(2)],
+        "programme": random.choice(drawn(6)[:25], ROWS),
+    }
+    assert [kind for kind, _ in guessed(pd.DataFrame(columns))] == ["text", "text", "id", "category"]
+
+
 def test_each_column_that_is_left_out_says_how_to_keep_it(caplog):
     caplog.set_level(logging.INFO, "stagewise")
     opened(table()[["numero_cliente", "comment", "income"]])
     assert """To keep one: --set "columns={'numero_cliente': number}\"""" in caplog.text
-    assert """To keep one: --set "columns={'comment': category}\"""" in caplog.text
     stated = {"numero_cliente": "number", "comment": "category", "income": "id", "house": "unused", "编号": "category"}
     assert guessed(table()[list(stated)], columns=stated) == [
         ("number", "feature"), ("category", "feature"), ("id", "id"), ("id", "unused"), ("category", "feature")

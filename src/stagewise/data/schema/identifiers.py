@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.columns.places import without_blanks
+from stagewise.data.columns.prose import UNSPACED
 from stagewise.data.schema.words import holds_names, names_a_person, names_an_amount, names_an_id
 
 _ENOUGH_ROWS = 20
@@ -11,15 +12,20 @@ _MOST_ROWS_EACH = 200
 _NEARLY_ALL = 0.9
 _EMAIL = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 _WORDS_OF_PROSE, _LETTERS_OF_UNSPACED_PROSE = 5, 10
+_PHRASE = r"\s\p{Ll}\S*\s+\p{Ll}"  # "Cannot log in"; a name or an address has capitals
 
 
 def is_free_text(values: pl.Series) -> bool:
-    """Sentences, most of them different."""
+    """Sentences or phrases, many of them different. Stock phrases may stand among them."""
     if values.dtype != pl.String or len(filled := without_blanks(values).head(5_000)) < _ENOUGH_ROWS:
         return False
-    words, unspaced = filled.str.count_matches(r"\S+"), filled.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Thai}]")
+    distinct = filled.unique()
+    words, unspaced = distinct.str.count_matches(r"\S+"), distinct.str.count_matches(UNSPACED)
     is_prose = (words >= _WORDS_OF_PROSE) | (unspaced >= _LETTERS_OF_UNSPACED_PROSE)
-    return bool(2 * is_prose.sum() > len(filled) and 2 * filled.n_unique() > len(filled))
+    if not holds_names(values.name):
+        is_prose |= distinct.str.contains(_PHRASE)
+    are_varied = 2 * len(distinct) > len(filled) or filled.is_unique().sum() >= max(_ENOUGH_ROWS, len(filled) / 5)
+    return bool(are_varied and 2 * is_prose.sum() > len(distinct))
 
 
 def why_it_identifies(values: pl.Series, first_rows: pl.Series | None) -> str | None:

@@ -9,7 +9,7 @@ import polars as pl
 from stagewise.data.schema.identifiers import is_free_text, repeated_person, why_it_identifies
 from stagewise.data.schema.model import PEOPLE, ColumnSchema
 from stagewise.data.schema.stated import Statements
-from stagewise.data.schema.types import LONG_NUMBERS
+from stagewise.data.schema.types import LONG_NUMBERS, NESTED
 from stagewise.data.schema.words import names_a_person
 from stagewise.errors import listing
 from stagewise.recipe import Recipe
@@ -21,7 +21,6 @@ _FOLLOWING = "figures that follow the log past the cutoff"
 _LEAKS = (_LATE, _UNDATED, _FOLLOWING)
 _FREE_TEXT, _STATED = "free text", "as the recipe says"
 _REPEATS = "it repeats, and its rows have much else in common"
-_ROLE_OF_TYPE: dict[str | None, str] = {"id": "id", "text": "unused"}
 
 
 def with_roles(
@@ -41,15 +40,16 @@ def with_roles(
         name, stated = values.name, statements.about(values.name)
         if column.role not in (None, "cohort"):
             return column
-        if (role := stated.role or _ROLE_OF_TYPE.get(stated.type)) in ("id", "unused"):
+        if (role := stated.role or stated.type) in ("id", "unused"):
             return column.with_(role=role, why=_STATED)
-        if column.type == "text":
+        if column.why == NESTED:
             return column.with_(role="unused")
-        if name not in trusted and not (stated.type or stated.role):
+        is_grouping = name in (*recipe.people.cohort, *recipe.audit)
+        if column.type == "text" or (not (is_grouping or stated.type) and is_free_text(values)):
+            column = column.with_(type="text", why=_STATED if stated.type else _FREE_TEXT)
+        elif name not in trusted and not (stated.type or stated.role):
             if column.why == LONG_NUMBERS:
                 return column.with_(role="id")
-            if is_free_text(values):
-                return column.with_(type="text", role="unused", why=_FREE_TEXT)
             if column.type != "date" and not column.unit and (why := why_it_identifies(values, first_rows)):
                 return column.with_(type="id", role="id", format=_format_of_ids(values), blank=[], why=why)
         if name not in trusted and (name in undated_marks or is_late(values)):
@@ -63,6 +63,7 @@ def with_roles(
             logger.info("Rows with the same %r count as one person's, and stay in one fold.", own)
             found |= {name: column.with_(role="key") for name, column in found.items() if column.role == "person"}
             found[own] = found[own].with_(role="person", why="it repeats, and its name says that it names a person")
+    trusted |= {name for name, column in found.items() if column.type == "text"}
     open_to_doubt = [name for name, column in found.items() if column.role == "feature" and name not in trusted]
     if not any(column.role == "person" for column in found.values()):
         candidates = [name for name, column in found.items() if column.role == "id"] + [
@@ -93,7 +94,7 @@ def how_to_keep(name: str, column: ColumnSchema) -> str | None:
     """For a column that a guess has left out."""
     if column.why in _LEAKS:
         return f'--set "known_in_time=[{name!r}]", if it is known in advance'
-    if (column.role == "id" and column.why != _STATED) or column.why == _FREE_TEXT:
+    if column.role == "id" and column.why != _STATED:
         return f'--set "columns={{{name!r}: {"number" if column.format == "whole numbers" else "category"}}}"'
     return None
 

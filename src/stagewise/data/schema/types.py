@@ -23,7 +23,7 @@ from stagewise.data.schema.stated import Statements
 from stagewise.errors import StagewiseError
 from stagewise.recipe import ColumnType, Label
 
-LONG_NUMBERS = "16 digits or more"
+LONG_NUMBERS, NESTED = "16 digits or more", "holds lists or objects"
 _SAMPLE, _EXAMPLES = 100_000, 20
 _HABITUAL = 5  # a word in this many rows is how the export says "none", and no slip
 _PADDED = r"^(?:0[0-9]+|[0-9]{1,2}[-.][0-9]{1,2}[-.][0-9])$"  # ids and versions, not numbers or dates
@@ -52,7 +52,7 @@ def guess_column(values: pl.Series, statements: Statements) -> ColumnSchema:
     }
     column = ColumnSchema.model_validate({"type": "id", **known})
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-        return column.with_(type="text", why="holds lists or objects")
+        return column.with_(type="text", why=NESTED)
     if len(values) > _SAMPLE:
         values = without_blanks(values)
         values = values.gather_every(len(values) // _SAMPLE + 1)
