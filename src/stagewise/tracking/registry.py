@@ -14,11 +14,12 @@ from mlflow.models import Model
 from stagewise import storage
 from stagewise.data.schema.model import Schema
 from stagewise.errors import StagewiseError
+from stagewise.evaluation.aims import AIMS
 from stagewise.hashing import fingerprint
 from stagewise.recipe import Recipe
 from stagewise.stacking.scorer import Scorer
 from stagewise.stacking.stack import Member
-from stagewise.tracking.aliases import UNDECIDED, Registration, give_alias
+from stagewise.tracking.aliases import UNDECIDED, Registration, give_alias, score_tags
 from stagewise.tracking.descriptions import describe
 from stagewise.tracking.packaging import STATE_FILE, save_model
 from stagewise.tracking.pruning import runs_of_pool
@@ -46,7 +47,7 @@ def register(run: Run, name: str, scorer: Scorer, refreshes: str | None = None) 
     model_id, keys = _log_model(run, name, scorer), [each.pool_key for each in scorer.predictors]
     tags = {
         "pool_key": keys[0] if len(keys) == 1 else fingerprint(keys),
-        "cv_auc": repr(scorer.cv_auc),
+        **score_tags(scorer),
         "question": _question(scorer.recipe, scorer.schema),
     }
     simulated = " It was trained on simulated data." if scorer.recipe.simulated else ""
@@ -123,7 +124,8 @@ def _log_model(run: Run, name: str, scorer: Scorer) -> str:
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
     own = client.get_run(run.id).data.metrics
-    run.log({key: value for key, value in own.items() if key.endswith("_auc")}, model_id=logged.model_id)
+    scores = {key: value for key, value in own.items() if key.endswith(("_auc", AIMS[scorer.metric].key))}
+    run.log(scores, model_id=logged.model_id)
     return logged.model_id
 
 

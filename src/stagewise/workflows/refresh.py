@@ -31,9 +31,8 @@ def refresh(reference: str, data: Data, options: ExportOptions | None = None) ->
             return None
         with top_run(store, "pipeline", version.name, f"refresh {version.name}") as run:
             mean = scorer.cv_auc if len(predictors) > 1 else None
-            run.log(
-                {"cv_auc": predictors[0].record.cv_auc, "mean_cv_auc": mean}, {"refreshed_version": version.version}
-            )
+            scores = predictors[0].record.logged_scores(scorer.metric) | {"mean_cv_auc": mean}
+            run.log(scores | {"test_auc": None}, {"refreshed_version": version.version})
             statistics = fingerprint([each.pool_key for each in predictors])
             new = dataset_input("refresh", data, statistics, len(reached[0][1]), reached[0][1].period)
             run.tag(export.findings.tags)
