@@ -7,7 +7,7 @@ from stagewise.errors import StagewiseError
 from stagewise.version import __version__
 
 if TYPE_CHECKING:
-    from stagewise.api import Model, add_model, feature_table, folds, init, load, train
+    from stagewise.api import Model, add_model, backtest, feature_table, folds, init, load, train
     from stagewise.estimator import StackClassifier
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "StagewiseError",
     "__version__",
     "add_model",
+    "backtest",
     "feature_table",
     "folds",
     "init",

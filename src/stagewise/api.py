@@ -13,8 +13,12 @@ import polars as pl
 from stagewise.data.drafting import draft_recipe
 from stagewise.data.export import ExportOptions
 from stagewise.data.sources.opening import Data, as_data
+from stagewise.evaluation.flagging import Capacity
+from stagewise.recipe import Recipe
 from stagewise.report.content import ModelResult
+from stagewise.stacking.preset import Preset
 from stagewise.stacking.scorer import Scorer
+from stagewise.workflows import backtest as backtesting
 from stagewise.workflows import external
 from stagewise.workflows import features as featuring
 from stagewise.workflows import predict as predicting
@@ -58,6 +62,7 @@ class TrainedModel(Model):
 
     leaderboard: pd.DataFrame
     next_term_auc: float | None
+    forecast: tuple[float, float] | None  # the AUC's range in use, if there were several periods
     version: int
     alias: str | None
     run_id: str
@@ -86,17 +91,35 @@ def train(
     accept: Sequence[str] = (),
 ) -> TrainedModel:
     """Train, track and register a stack. `settings` is `--set`: `{"seeds": 3, "people.person": "student_id"}`."""
-    source = None if data is None else as_data(data)
     changes = as_overrides(target=target, positive=positive, name=name, budget=budget, preset=preset)
-    changes |= settings or {}
-    checked, to_train = read_recipe(recipe, source, changes), read_preset(recipe, source, changes)
-    sources = training.Sources(source, options=ExportOptions.parse(as_of, accept))
-    return _trained_model(training.train(checked, to_train, sources))
+    options = ExportOptions.parse(as_of, accept)
+    return _trained_model(training.train(*_to_train(recipe, data, changes | dict(settings or {}), options)))
 
 
 def init(data: Source) -> str:
     """What `stagewise init` prints: a draft recipe, as YAML."""
     return draft_recipe(as_data(data))
+
+
+def backtest(
+    recipe: str | Path | None = None,
+    data: Source | None = None,
+    *,
+    target: str | None = None,
+    positive: object = None,
+    top: int | str = "10%",
+    periods: int = 6,
+    budget: float | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    as_of: Day | None = None,
+    accept: Sequence[str] = (),
+) -> pd.DataFrame:
+    """One row for each past period, scored by a stack that learnt only what was known by its cutoff."""
+    changes = as_overrides(target=target, positive=positive, budget=budget, preset=preset) | dict(settings or {})
+    checked, to_train, sources = _to_train(recipe, data, changes, ExportOptions.parse(as_of, accept))
+    options = backtesting.BacktestOptions(Capacity.parse(str(top)), periods)
+    return _to_pandas(backtesting.backtest(checked, to_train, sources, options).table)
 
 
 def folds(name: str, data: Source) -> external.Folds:
@@ -127,6 +150,14 @@ def feature_table(
     return _to_pandas(featuring.feature_table(recipe, source, settings or {}, ExportOptions.parse(as_of, accept)))
 
 
+def _to_train(
+    recipe: str | Path | None, data: Source | None, changes: Mapping[str, Any], options: ExportOptions
+) -> tuple[Recipe, Preset, training.Sources]:
+    source = None if data is None else as_data(data)
+    sources = training.Sources(source, options=options)
+    return read_recipe(recipe, source, changes), read_preset(recipe, source, changes), sources
+
+
 def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
     """By default, whole numbers beside a blank would become floats, and long ids lose their last digits."""
     frame = table.to_pandas()
@@ -141,6 +172,7 @@ def _trained_model(trained: Trained) -> TrainedModel:
         trained.scorer,
         leaderboard=_leaderboard(trained.models),
         next_term_auc=trained.next_period.auc.value if trained.next_period else None,
+        forecast=(ahead.forecast.low, ahead.forecast.high) if (ahead := trained.next_period) else None,
         version=int(trained.registration.version),
         alias=trained.registration.alias,
         run_id=trained.run.id,

@@ -78,13 +78,20 @@ def _basis_1(fields: Fields) -> Fields:
         "export_profile": None,
         "metric": "auc",
         "weights": None,
+        "steps": {},
+        "step": None,
         "schema": _schema_of_format_1(recipe, [fields["featurizer"]]),
         "definition": {key: value for key, value in recipe.items() if key not in ("name", "audit", "show")},
     }
 
 
 def _predictor_1(fields: Fields) -> Fields:
-    return fields | {"export_profile": None, "metric": "auc", "top_without_statistics": fields["top_for_new_cohorts"]}
+    return fields | {
+        "export_profile": None,
+        "metric": "auc",
+        "breakdown": None,
+        "top_without_statistics": fields["top_for_new_cohorts"],
+    }
 
 
 def _card_1(fields: Fields) -> Fields:

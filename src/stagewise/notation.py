@@ -4,7 +4,7 @@ import datetime
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
 
 from stagewise.errors import StagewiseError
 
@@ -24,6 +24,13 @@ def _in_days(given: Any) -> Any:
     if not (span := re.fullmatch(r"(\d+) *(d|days?|w|weeks?)?", given.strip())):
         raise ValueError(f"a length of time looks like 10d or 4w, not {given!r}")
     return int(span[1]) * (7 if "w" in given else 1)
+
+
+def _in_order(days: int | list[int]) -> int | list[int]:
+    ordered = sorted(set(listed(days)))
+    if not 0 < len(ordered) <= MAX_WINDOWS or not ordered[0]:
+        raise ValueError(f"give 1 to {MAX_WINDOWS} windows, each of at least a day")
+    return ordered if len(ordered) > 1 else ordered[0]
 
 
 def parse_day(given: Any) -> int | datetime.date:
@@ -47,6 +54,7 @@ def _closure(given: Any) -> str:
     return text
 
 
+MAX_WINDOWS = 12
 YEARLY = re.compile(r"(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])")
 Format = Literal[
     "text", "whole numbers", "decimal point", "decimal comma", "h:mm:ss", "day first", "month first", "day numbers",
@@ -55,5 +63,6 @@ Format = Literal[
 Text = Annotated[str, BeforeValidator(_as_written)]
 Names = Annotated[list[Text], BeforeValidator(listed)]
 Days = Annotated[NonNegativeInt, BeforeValidator(_in_days)]
+Windows = Annotated[Days | list[Days], AfterValidator(_in_order)]
 Day = Annotated[int | datetime.date, BeforeValidator(parse_day)]
 Closures = Annotated[list[Annotated[str, BeforeValidator(_closure)]], BeforeValidator(listed)]

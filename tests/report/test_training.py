@@ -9,9 +9,10 @@ import polars as pl
 import pytest
 
 from stagewise.evaluation.baseline import Baseline
+from stagewise.evaluation.forecast import Forecast, NextPeriod
 from stagewise.evaluation.metrics import Estimate
 from stagewise.report.charts import Axis, Chart, Series
-from stagewise.report.content import ModelResult, NextPeriod, TrainingReport
+from stagewise.report.content import ModelResult, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.risks import auc
@@ -46,7 +47,9 @@ def full(bare):
         audit=groups,
         importance={SCRIPT: 0.1, "marks": 0.05},
         baseline=Baseline(SCRIPT, 0.7),
-        next_period=NextPeriod(SCRIPT, Estimate(0.777, 0.01)),
+        next_period=NextPeriod(
+            SCRIPT, Estimate(0.777, 0.01), Forecast(0.77, 0.73, 0.81), bare.labels, bare.risk, np.arange(2000), None
+        ),
         auc_by_cutoff={"day 6": 0.7, "<b>day 13": 0.8},
         facts={SCRIPT: "=SUM(A1)"},
         simulated=True,

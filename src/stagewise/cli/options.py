@@ -27,6 +27,7 @@ Target = Annotated[str | None, typer.Option(help="The column to predict.")]
 Positive = Annotated[list[str] | None, typer.Option(help="The target's value that means at risk. May be repeated.")]
 CutoffText = Annotated[str | None, typer.Option(help="The last day seen: 27, 2025-10-01, 13,27,41 or weekly.")]
 Person = Annotated[str | None, typer.Option(help="The column that says whose row it is.")]
+Time = Annotated[str | None, typer.Option(help="The column that orders a plain table's snapshots.")]
 NewName = Annotated[str | None, typer.Option(help="The model's name. By default the recipe's, or the file's.")]
 Preset = Annotated[str | None, typer.Option(help="auto, kdd2015, marist or a YAML file.")]
 Assignments = Annotated[

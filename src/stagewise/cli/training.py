@@ -1,6 +1,7 @@
 """The commands that fit models."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,7 +22,7 @@ def train(
     preset: options.Preset = None,
     cutoff: options.CutoffText = None,
     person: options.Person = None,
-    time: Annotated[str | None, typer.Option(help="The column that orders a plain table's snapshots.")] = None,
+    time: options.Time = None,
     seed: Annotated[int | None, typer.Option(help="The models' seed. The folds stay the same.")] = None,
     test: Annotated[
         str | None, typer.Option(metavar="PATH|URL", help="Labelled data that every model scores and none learns from.")
@@ -56,8 +57,52 @@ def train(
             run_id=trained.run.id,
             cv_auc=trained.scorer.cv_auc,
             next_term_auc=trained.next_period and trained.next_period.auc.value,
+            forecast=trained.next_period and asdict(trained.next_period.forecast),
         )
         show_training(trained.summary, str(place) if place else None)
+
+
+@app.command()
+def backtest(
+    recipe: options.RecipeName = None,
+    data: options.OptionalData = None,
+    out: Annotated[Path | None, typer.Option(help="A .csv or .parquet file, with one row for each period.")] = None,
+    top: Annotated[str, typer.Option(help="The size of each period's list: 200 or 10%.")] = "10%",
+    periods: Annotated[int, typer.Option(help="How many of the latest periods to score.")] = 6,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    name: options.NewName = None,
+    budget: Annotated[float | None, typer.Option(metavar="SECONDS", help="For each period.")] = None,
+    preset: options.Preset = None,
+    cutoff: options.CutoffText = None,
+    person: options.Person = None,
+    time: options.Time = None,
+    cluster: options.Cluster = None,
+    assignments: options.Assignments = None,
+    as_of: options.AsOf = None,
+    accept: options.Accept = None,
+    json: options.Json = None,
+) -> None:
+    """For each past period, train on what was known by its cutoff, and score it. Registers no stack."""
+    from stagewise.evaluation.flagging import Capacity
+    from stagewise.report.terminal import show_backtest
+    from stagewise.workflows import backtest as workflow
+    from stagewise.workflows.settings import read_preset, read_recipe
+    from stagewise.workflows.train import Sources
+
+    changes = options.overrides(
+        assignments, target=target, positive=positive, name=name, budget=budget, preset=preset,
+        cutoff=cutoff, person=person, time=time,
+    )  # fmt: skip
+    with reported("backtest", as_of, accept, json, scores=False) as outcome:
+        place, wanted = (
+            options.place_if_given(data),
+            workflow.BacktestOptions(Capacity.parse(top), periods, out, cluster),
+        )
+        checked, to_train = read_recipe(recipe, place, changes), read_preset(recipe, place, changes)
+        result = workflow.backtest(checked, to_train, Sources(place, options=outcome.options), wanted)
+        outcome.facts.update(run_id=result.run.id, periods=result.table.to_dicts())
+        show_backtest(result.table, result.run.link)
 
 
 @app.command()

@@ -68,6 +68,7 @@ class Dataset:
     attributes: pl.DataFrame  # the people table's columns that may be features
     texts: tuple[str, ...] = field(default=(), kw_only=True)  # those of them that are free text
     labels: Ints | None = None  # 1 is at risk
+    part_labels: dict[str, Floats] = field(default_factory=dict, kw_only=True)  # for each window or value; NaN if open
     weights: Floats | None = None  # how much each labelled row counts, above 0; all the same if absent
     persons: Ints | None = None  # equal for the rows of one person
     cohorts: Coded | None = None
@@ -79,6 +80,7 @@ class Dataset:
     audit: pl.DataFrame | None = None  # the columns whose groups are compared
     show: pl.DataFrame | None = None  # passed through to the adviser's list, and nowhere else
     last_day: pl.Series | None = None  # per row: its cutoff day, as the user writes days
+    moments: Floats | None = field(default=None, kw_only=True)  # per row: its cutoff, where rows share a count of days
     position: Ints | None = None  # per row: where it stands in the people table or the request
     has_own_cutoffs: bool = False  # so that to compare a row with others would show it their later days
 

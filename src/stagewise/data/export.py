@@ -153,7 +153,7 @@ class Export:
         """Read and code each log once, for all these cutoffs."""
         if len(cutoffs) > 1:
             days = [day for each in cutoffs if each is not None for day in self.timeline.training_days(each).values()]
-            self._read_ahead = View(self.timeline, days, self._label.days_of_events)
+            self._read_ahead = View(self.timeline, days, self.recipe.days_ahead)
 
     def to_train_on(self, cutoff: Cutoff) -> tuple[Dataset, ExportProfile]:
         """The labelled rows, once they are known to be fit to learn from; and what later exports should look like."""
@@ -245,6 +245,10 @@ class Export:
             require(self.timeline.roster.frame, [self.recipe.people.weight], describe(self.recipe.people))
         weights, selection = self._weights(~np.isnan(stated)), Selection(self.timeline, purpose, self.findings)
         people, evidence = selection.labelled(periods, stated, classes, trained, self._read_ahead, weights)
+        if label.by_value:
+            values = (label.model_copy(update={"positive": [each]}) for each in label.positive)
+            found = [from_column(self._outcomes, each)[people.position] for each in values]
+            people = replace(people, part_labels=dict(zip(label.parts, found, strict=True)))
         return _weighted(people, weights), evidence
 
     def _weights(self, among: Mask) -> Floats | None:

@@ -20,7 +20,7 @@ from stagewise.data.cutoff.rows import Rows
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.cutoff.view import View, table_dataset
 from stagewise.data.dataset import Coded, Dataset
-from stagewise.data.tables.clock import Clock, date_of
+from stagewise.data.tables.clock import Clock, date_of, end_of
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Label
 
@@ -67,7 +67,7 @@ class Selection:
             _account(counts, len(position), _LABELLED)
             return table_dataset(timeline.recipe, timeline.roster, Rows(position).labelled(stated[position])), evidence
 
-        view, counts = View(timeline, list(periods.values()), label.days_of_events, wider), Counter[str]()
+        view, counts = View(timeline, list(periods.values()), timeline.recipe.days_ahead, wider), Counter[str]()
 
         def without(day: Floats, reasons: Mapping[str, Mask]) -> Floats:
             counts.update({reason: int(who.sum()) for reason, who in reasons.items()})
@@ -83,7 +83,11 @@ class Selection:
         days = [without(day, {reason: who & ~np.isnan(day) for reason, who in has_no_say.items()}) for day in days]
         rows = view.rows_on(days, list(periods))
         _account(counts, len(rows), f"{_LABELLED}{self._as_of(days)}")
-        return view.dataset(rows.labelled(_at_risk(rows, view, label, stated))), evidence
+        if not label.window:
+            return view.dataset(rows.labelled(stated[rows.position])), evidence
+        found = [_at_risk(rows, view, label, days) for days in label.windows]
+        people = view.dataset(rows.labelled(found[0]))
+        return replace(people, part_labels=dict(zip(label.parts, found, strict=False))), evidence
 
     def present(
         self,
@@ -174,12 +178,22 @@ def _latest_cutoffs(timeline: Timeline, cutoffs: Sequence[int | datetime.date], 
     return day, chosen
 
 
-def _at_risk(rows: Rows, view: View, label: Label, stated: Floats) -> Floats | Mask:
-    if label.days_of_events:
-        return view.has_event(rows, label) == bool(label.log and label.happens)
-    if label.leaves_within:
-        return view.roster.left[rows.position] <= rows.day + label.leaves_within
-    return stated[rows.position]
+def _at_risk(rows: Rows, view: View, label: Label, days: int) -> Floats:
+    """NaN while the window is open, even for who has left already: those who stay are not known yet."""
+    if label.reads_logs:
+        at_risk = view.has_event(rows, label, days) != label.is_of_an_absence
+    else:
+        at_risk = view.roster.left[rows.position] <= rows.day + days
+    return np.where(rows.later(days).moment > _covered_until(view.timeline)[rows.position], np.nan, at_risk)
+
+
+def _covered_until(timeline: Timeline) -> Floats:
+    recipe = timeline.recipe
+    if recipe.own_cutoff:
+        return timeline.last_moment
+    # A course's log often stops during its last day, which is no sign of an early export.
+    grace = bool(recipe.people.starts_at and not recipe.dated and timeline.as_of is None)
+    return end_of(timeline.end[: len(timeline.roster)] + grace)
 
 
 def _not_over_yet(timeline: Timeline, label: Label, day: Floats) -> dict[str, Mask]:
@@ -187,13 +201,8 @@ def _not_over_yet(timeline: Timeline, label: Label, day: Floats) -> dict[str, Ma
     recipe, own, has_day = timeline.recipe, timeline.roster.cutoff, ~np.isnan(day)
     if not label.window:
         return {} if own is None else {_EARLY: has_day & np.isnan(reached_own_cutoff(timeline, is_request=False))}
-    end = timeline.end[: len(day)]
-    if own is None:
-        # A course's log often stops during its last day, which is no sign of an early export.
-        grace = bool(recipe.people.starts_at and not recipe.dated and timeline.as_of is None)
-        is_open = day + label.window > end + grace
-    else:
-        is_open = has_day & (own + label.window * MICROSECONDS_A_DAY > timeline.last_moment)
+    end, cutoff = timeline.end[: len(day)], end_of(day) if own is None else own
+    is_open = has_day & (cutoff + label.window * MICROSECONDS_A_DAY > _covered_until(timeline))
     if is_open.any() and np.array_equal(is_open, has_day):
         cohorts = timeline.roster.name_cohorts(is_open)
         raise StagewiseError(

@@ -19,29 +19,49 @@ class Baseline:
     auc: float
 
 
-def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | None:
-    """Rank rows by how often those in the same band of one column were positive.
+@dataclass(frozen=True)
+class OneRule:
+    """Ranks rows by how often those in the same band of one column were positive."""
 
-    Each fold is judged by the column and rates from the other folds. None if no fold has both outcomes on both sides.
-    """
+    column: int
+    bands: Bins
+    rates: Floats
+
+    @classmethod
+    def fit(cls, rows: Matrix, labels: Ints) -> "OneRule":
+        seen = enough_rows(rows, MAX_ROWS)
+        bins, weights = Bins.fit(rows.take(seen)), rows.weights_or_ones[seen]
+        binned = bins.of(rows.values[seen])
+        return cls.best(bins, totals(binned, weights * labels[seen]), totals(binned, weights))
+
+    @classmethod
+    def best(cls, bins: Bins, positives: Floats, counts: Floats) -> "OneRule":
+        rates = shrunk_means(positives, counts)
+        column = int(np.argmax(_pairs_ranked_rightly(rates, positives, counts - positives)))
+        return cls(column, Bins(bins.edges[:, column]), rates[column])
+
+    def risk(self, rows: Matrix) -> Floats:
+        return self.rates[self.bands.of(rows.values[:, self.column])]
+
+
+def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | None:
+    """Each fold is judged by the rule from the other folds. None if no fold has both outcomes on both sides."""
     seen = enough_rows(rows, MAX_ROWS)
     bins = Bins.fit(rows.take(seen))
     binned = bins.of(rows.values[seen])
     weights = rows.weights_or_ones[seen]
     cases = weights * labels[seen]
-    all_positives, all_counts = totals(binned, cases), totals(binned, weights)
+    positives, counts = totals(binned, cases), totals(binned, weights)
     chosen, aucs = [], []
     for fold in np.unique(folds):
         held_out, own = folds == fold, folds[seen] == fold
         if not (has_both_outcomes(labels[held_out]) and has_both_outcomes(labels[seen][~own])):
             continue
-        positives = all_positives - totals(binned[own], cases[own])
-        counts = all_counts - totals(binned[own], weights[own])
-        rates = shrunk_means(positives, counts)
-        best = int(np.argmax(_pairs_ranked_rightly(rates, positives, counts - positives)))
-        bands = Bins(bins.edges[:, best]).of(rows.values[held_out, best])
-        chosen.append(rows.columns[best].label)
-        aucs.append(auc(labels[held_out], rates[best, bands], weights_of(held_out, rows.weights)))
+        rule = OneRule.best(
+            bins, positives - totals(binned[own], cases[own]), counts - totals(binned[own], weights[own])
+        )
+        chosen.append(rows.columns[rule.column].label)
+        aucs.append(auc(labels[held_out], rule.risk(rows)[held_out], weights_of(held_out, rows.weights)))
     return Baseline(mode(chosen), fmean(aucs)) if aucs else None
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from stagewise.config import Section
-from stagewise.notation import Day, Days, Names, Text
+from stagewise.notation import Day, Days, Names, Text, Windows, listed
 from stagewise.recipe.sql import Sql, names_in
 from stagewise.recipe.tables import Join, Table
 
@@ -45,21 +45,37 @@ class Label(Table):
     column: str | None = None
     positive: Names = Field(default_factory=list)
     below: float | None = None
-    inactive_for: Days | None = None
-    leaves_within: Days | None = None
+    by_value: bool = False  # also give each positive value's share of the risk
+    inactive_for: Windows | None = None
+    leaves_within: Windows | None = None
     log: str | None = None  # an event of this log, which meets `where`...
-    within: Days | None = None
+    within: Windows | None = None
     happens: bool = True  # ...happens in these days after the cutoff, or does not
 
     @property
-    def window(self) -> int:
-        """How many days after the cutoff decide the label; 0 if a column does."""
-        return self.days_of_events or self.leaves_within or 0
+    def windows(self) -> list[int]:
+        """How many days after the cutoff decide the label, shortest first; none if a column does."""
+        return list(listed(self.inactive_for or self.leaves_within or self.within or []))
 
     @property
-    def days_of_events(self) -> int:
-        """How many days after the cutoff it reads of the logs."""
-        return self.inactive_for or self.within or 0
+    def window(self) -> int:
+        """The one that `risk` is of."""
+        return min(self.windows, default=0)
+
+    @property
+    def reads_logs(self) -> bool:
+        return bool(self.inactive_for or self.log)
+
+    @property
+    def is_of_an_absence(self) -> bool:
+        """Then the risk falls as the window grows."""
+        return bool(self.inactive_for) or not self.happens
+
+    @property
+    def parts(self) -> list[str]:
+        """The columns that are given beside `risk`."""
+        names = self.positive if self.by_value else [f"{days}d" for days in self.windows]
+        return [f"risk_{name}" for name in names] if len(names) > 1 else []
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -67,6 +83,8 @@ class Label(Table):
             raise ValueError("give exactly one of `column` (--target), `inactive_for`, `leaves_within` and `log`")
         if bool(self.log) != bool(self.within) or not (self.log or self.happens):
             raise ValueError("`log` and `within` need each other, and `happens` needs both")
+        if self.by_value and len(self.positive) < 2:
+            raise ValueError("`by_value` needs several values under `positive`")
         if self.where and not (self.log or self.origin):
             raise ValueError("`where` needs `log` or `file`. To leave people out, put it under `people`")
         if bool(self.positive) + (self.below is not None) > bool(self.column):

@@ -107,10 +107,19 @@ class Recipe(Section):
         return self.label.window if self.label else 0
 
     @property
+    def longest_window(self) -> int:
+        return max(self.label.windows, default=0) if self.label else 0
+
+    @property
+    def days_ahead(self) -> int:
+        """That the label reads of the logs."""
+        return self.longest_window if self.label and self.label.reads_logs else 0
+
+    @property
     def days_seen(self) -> int | None:
         """How far back features look. Churn always has a limit, or counts would grow from snapshot to snapshot."""
         moves = self.dated and not (self.own_cutoff and self.own_cutoff.after_joining is not None)
-        return self.look_back or (3 * self.window if moves and self.window else None)
+        return self.look_back or (3 * self.longest_window if moves and self.window else None)
 
     @property
     def days_needed(self) -> int | None:

@@ -9,7 +9,7 @@ from stagewise.arrays import Floats, Ints
 from stagewise.data.schema.model import Schema
 from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.baseline import Baseline
-from stagewise.evaluation.metrics import Estimate
+from stagewise.evaluation.forecast import NextPeriod
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,6 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
-class NextPeriod:
-    """The latest term, as predicted from the earlier ones alone."""
-
-    term: str
-    auc: Estimate
-
-
-@dataclass(frozen=True)
 class TrainingReport:
     """Arrays and `audit` have one entry per training row. Only aggregates of them reach the page."""
 
@@ -57,6 +49,7 @@ class TrainingReport:
     importance: Mapping[str, float] = field(default_factory=dict)  # by topic, largest first
     baseline: Baseline | None = None
     next_period: NextPeriod | None = None
+    why_no_forecast: str | None = None
     auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}
     simulated: bool = False
@@ -68,6 +61,7 @@ class TrainingSummary:
     served: str
     auc_by_cutoff: dict[str, float]
     next_period: NextPeriod | None
+    why_no_forecast: str | None
     simulated: bool
     registration: str  # in words
     reference: str  # NAME@alias

@@ -28,9 +28,13 @@ def show_training(summary: TrainingSummary, data: str | None = None) -> None:
     _print_models(f"Members of {served.name}, which is served", members, with_weights=True)
     print()
     if ahead := summary.next_period:
-        print(f"Next-term AUC {_with_interval(ahead.auc)}: {ahead.term}, from earlier terms alone. Expect this in use.")
+        print(f"Next-term AUC {_with_interval(ahead.auc)}: {ahead.term}, from earlier terms alone.")
+        low, high = ahead.forecast.low, ahead.forecast.high
+        print(f"Expect {low:.3f} to {high:.3f} in use, nine times in ten, since terms differ.")
     held_out = f"; held-out AUC {served.test_auc:.4f}" if served.test_auc else ""
     print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")
+    if summary.why_no_forecast:
+        print(f"That is not a forecast: later data may score well below it. {summary.why_no_forecast}")
     if len(summary.auc_by_cutoff) > 1:
         by_cutoff = ", ".join(f"{day} {auc:.3f}" for day, auc in summary.auc_by_cutoff.items())
         print(f"All that is at the earliest cutoff. By cutoff: {by_cutoff}.")
@@ -78,10 +82,25 @@ def show_study(aucs: pl.DataFrame, correlations: pl.DataFrame, link: str) -> Non
     print(f"\nRuns and tables: {link}")
 
 
+def show_backtest(table: pl.DataFrame, link: str) -> None:
+    headings = {
+        "period": "period", "rows": "rows", "auc": "AUC", "baseline_auc": "one rule", "forecast_low": "forecast from",
+        "forecast_high": "to", "calibration_error": "calibration error", "at_risk": "at risk", "flagged": "flagged",
+        "reached": "reached", "baseline_reached": "by one rule", "baseline": "the rule's column",
+    }  # fmt: skip
+    _print_table(
+        "Each period, from what was known by its cutoff", list(headings.values()), table[list(headings)].rows()
+    )
+    print(f"\nRuns and chart: {link}")
+
+
 def show_evaluation(result: Evaluation) -> None:
     day = f", as of {result.days}" if result.days else ""
     measures = [(name.replace("_", " "), value) for name, value in result.measures.items()]
     _print_table(f"{result.rows:,} rows{day}", ["measure", "value"], [("AUC", _with_interval(result.auc)), *measures])
+    if result.periods:
+        rows = [(each.name, each.rows, _with_interval(each.auc), each.calibration_error) for each in result.periods]
+        _print_table("Each period on its own", ["period", "rows", "AUC", "calibration error"], rows)
     if gain := result.challenger_gain:
         verdict = "it is better" if gain.low > 0 else "it is worse" if gain.high < 0 else "that is within noise"
         print(f"The challenger's AUC less the champion's is {_with_interval(gain)}: {verdict}.")

@@ -60,4 +60,5 @@ def assemble(
         training_rows=setup.training_rows,
         export_profile=setup.export_profile,
         risk_profile=Profile.fit(risk_matrix(risk)),
+        breakdown=None,
     )

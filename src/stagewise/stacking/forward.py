@@ -9,7 +9,8 @@ from stagewise.arrays import Floats, Mask
 from stagewise.data.dataset import Dataset
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.aims import Metric
-from stagewise.evaluation.metrics import Estimate, auc_estimate
+from stagewise.evaluation.forecast import FEWEST_OF_A_CLASS, NextPeriod, aucs_by_period, forecast
+from stagewise.evaluation.metrics import auc_estimate
 from stagewise.learners.stopping import Stopping
 from stagewise.risks import weights_of
 from stagewise.stacking.budget import LEAST_SECONDS_PER_FIT, Budget, Shortcuts
@@ -22,8 +23,6 @@ from stagewise.stacking.stack import lineage
 from stagewise.stacking.trials import blender
 from stagewise.stacking.workers import Workers
 
-_MIN_ROWS_PER_CLASS = 10
-
 
 def has_next_period(people: Dataset, split: Split) -> bool:
     """Whether both the latest term and those before it hold enough of each outcome."""
@@ -32,11 +31,11 @@ def has_next_period(people: Dataset, split: Split) -> bool:
     latest = _latest(people, split)
     sides = [latest, split.fitting(0) & ~latest, split.fitting(1) & ~latest]
     counts = [np.bincount(people.labels[side[: len(people)]], minlength=2) for side in sides]
-    return bool(np.min(counts) >= _MIN_ROWS_PER_CLASS)
+    return bool(np.min(counts) >= FEWEST_OF_A_CLASS)
 
 
 def estimate_next_period(
-    top: ModelRecord,
+    top: PoolModel,
     pool: Sequence[PoolModel],
     people: Dataset,
     problem: Problem,
@@ -44,14 +43,19 @@ def estimate_next_period(
     workers: Workers,
     budget: Budget,
     metric: Metric,
-) -> tuple[str, Estimate]:
-    """The latest term's name, and its AUC."""
+) -> NextPeriod:
     assert people.periods
     latest = _latest(people, split)
-    risk = _predict_latest(top, pool, latest, problem, split, workers, budget, metric)
-    term = people.periods.levels[people.periods.codes.max()]
-    weights = weights_of(latest, problem.features.weights)
-    return term, auc_estimate(problem.labels[latest], risk, problem.persons[latest], weights)
+    risk = _predict_latest(top.record, pool, latest, problem, split, workers, budget, metric)
+    labels, persons, weights = (
+        problem.labels[latest],
+        problem.persons[latest],
+        weights_of(latest, problem.features.weights),
+    )
+    auc, term = auc_estimate(labels, risk, persons, weights), people.periods.levels[people.periods.codes.max()]
+    own = slice(len(people))
+    by_period = aucs_by_period(problem.labels[own], top.risk[own], people.periods.codes, people.weights)
+    return NextPeriod(term, auc, forecast(auc, list(by_period.values())), labels, risk, persons, weights)
 
 
 def _latest(people: Dataset, split: Split) -> Mask:

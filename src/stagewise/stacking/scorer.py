@@ -21,8 +21,9 @@ from stagewise.evaluation.reasons import Explainer
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column, Matrix
 from stagewise.recipe import Label, Recipe
+from stagewise.stacking.breakdown import Breakdown, Step
 from stagewise.stacking.pool_model import ModelRecord
-from stagewise.stacking.stack import Stack
+from stagewise.stacking.stack import Member, Stack
 from stagewise.storage import stored
 
 MAX_REASONS = 10
@@ -33,7 +34,7 @@ _NO_OWN_MODELS = "this cohort is new, and this model needs its statistics to sco
 @dataclass(frozen=True)
 class Scored:
     people: Dataset
-    table: pl.DataFrame  # `risk`, `at_risk` and any reasons
+    table: pl.DataFrame  # `risk`, `at_risk`, any further risks and any reasons
     features: Matrix
     predictor: "Predictor"
 
@@ -78,16 +79,27 @@ class Predictor:
     risk_profile: Profile
     training_rows: TrainingRows
     export_profile: ExportProfile | None  # format 1 kept none
+    breakdown: Breakdown | None
 
     @property
     def record(self) -> ModelRecord:
         return self.stack.members[self.top].record
 
+    @property
+    def tops(self) -> tuple[str, ...]:
+        return self.top, self.top_for_new_cohorts, self.top_without_statistics
+
+    @property
+    def members(self) -> list[Member]:
+        """Of all its stacks."""
+        stacks = [self.stack, *(step.stack for step in (self.breakdown.steps if self.breakdown else ()))]
+        return [member for stack in stacks if stack for member in stack.members.values()]
+
     def score(self, people: Dataset, reasons: int = 0) -> Scored:
         features = self.featurizer.transform(people)
         typical = self.featurizer.typical(people) if reasons else features
         risk, texts = np.empty(len(people)), np.full((reasons, len(people)), None)
-        for top, rows in self._rows_by_top(people).items():
+        for top, rows in self._rows_by_top(people, self.tops).items():
             own = features if len(rows) == len(people) else features.take(rows)
             risk[rows] = self.stack.predict(top, own)
             if reasons:
@@ -96,14 +108,22 @@ class Predictor:
                 for row, its_reasons in zip(rows, found, strict=True):
                     texts[: len(its_reasons), row] = [reason.text for reason in its_reasons]
         why = {f"reason_{place + 1}": pl.Series(each.tolist(), dtype=pl.String) for place, each in enumerate(texts)}
-        return Scored(people, pl.DataFrame({"risk": risk, "at_risk": risk >= self.threshold, **why}), features, self)
+        parts = self.breakdown.of(risk, functools.partial(self._chance, people, features)) if self.breakdown else {}
+        table = pl.DataFrame({"risk": risk, "at_risk": risk >= self.threshold, **parts, **why})
+        return Scored(people, table, features, self)
 
-    def _rows_by_top(self, people: Dataset) -> dict[str, np.ndarray]:
-        tops = np.array([self.top, self.top_for_new_cohorts, self.top_without_statistics])
+    def _chance(self, people: Dataset, features: Matrix, step: Step) -> Floats:
+        chance = np.full(len(people), step.rate, float)
+        if step.stack:
+            for top, rows in self._rows_by_top(people, step.tops).items():
+                chance[rows] = step.stack.predict(top, features.take(rows))
+        return chance
+
+    def _rows_by_top(self, people: Dataset, tops: tuple[str, ...]) -> dict[str, np.ndarray]:
         if len(set(tops)) == 1:
-            return {self.top: np.arange(len(people))}
-        own = tops[~self.featurizer.familiar(people) + self.featurizer.without_statistics(people).astype(int)]
-        return {top: np.flatnonzero(own == top) for top in dict.fromkeys(tops.tolist())}
+            return {tops[0]: np.arange(len(people))}
+        own = np.take(tops, ~self.featurizer.familiar(people) + self.featurizer.without_statistics(people).astype(int))
+        return {top: np.flatnonzero(own == top) for top in dict.fromkeys(tops)}
 
 
 @stored("scorer")
@@ -148,7 +168,7 @@ class Scorer:
     def warm_up(self) -> None:
         """Unpack every model now, so that no request waits for it."""
         for predictor in self.predictors:
-            for member in predictor.stack.members.values():
+            for member in predictor.members:
                 member.fits(rough=False)
 
     def score(self, export: Export, reasons: int = 0) -> tuple[list[Scored], dict[int, str]]:

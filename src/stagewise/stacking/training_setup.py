@@ -23,13 +23,16 @@ from stagewise.features.directions import directed
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
 from stagewise.hashing import fingerprint
-from stagewise.risks import in_rows
+from stagewise.risks import in_rows, weights_of
+from stagewise.stacking.breakdown import Question, questions
 from stagewise.stacking.copies import fold_groups
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.inputs import with_learned_features
 from stagewise.stacking.preset import Preset
 from stagewise.stacking.split import Split, make_split
 from stagewise.storage import stored
+
+_FEWEST_FOR_A_STEP = 20  # people of each outcome
 
 
 @stored("basis")
@@ -54,6 +57,8 @@ class TrainingSetup:
     profile: Profile
     training_rows: TrainingRows
     export_profile: ExportProfile | None  # format 1 kept none
+    steps: dict[str, float | None]  # to each further risk: the rate for everyone, or None if it has a pool
+    step: str | None  # that this pool is for
 
     @functools.cached_property
     def keys(self) -> pl.DataFrame:
@@ -97,6 +102,7 @@ def prepare(
     recipe = export.recipe
     persons = fold_groups(training)
     featurizer, features = Featurizer.fit(training, writers=persons)
+    assert recipe.label
     if preset.monotone:
         featurizer = replace(featurizer, columns=directed(featurizer.columns, preset.monotone, recipe))
     features = _weighted(replace(features, columns=featurizer.columns), training)
@@ -118,7 +124,6 @@ def prepare(
         persons = np.concatenate([persons, persons.max() + 1 + np.arange(len(test))])
     features = with_learned_features(features, autoencoders)
 
-    keys.write_parquet(keys_parquet := io.BytesIO())
     columns = [(column.name, column.levels) for column in features.columns]
     tables = [*([] if features.items is None else [features.items]), *features.words.values()]
     sparse = [part for table in tables for part in (table.indptr, table.indices, table.data)]
@@ -135,7 +140,7 @@ def prepare(
         without=tuple(sorted(preset.without)),
         metric=preset.metric,
         recall=preset.flag.recall,
-        keys_parquet=keys_parquet.getvalue(),
+        keys_parquet=_as_parquet(keys),
         labels=labels,
         weights=features.weights,
         persons=persons,
@@ -146,8 +151,43 @@ def prepare(
         profile=profile,
         training_rows=training_rows,
         export_profile=export_profile,
+        steps={each.name: _rate_if_too_few(each, persons, training) for each in questions(recipe.label, training)},
+        step=None,
     )
     return setup, Problem(features, labels, persons)
+
+
+def prepare_step(
+    setup: TrainingSetup, problem: Problem, question: Question, preset: Preset
+) -> tuple[TrainingSetup, Problem]:
+    """The same features, of the rows for which the question arises."""
+    rows = np.flatnonzero(question.rows)
+    labels, persons, features = question.labels[rows].astype(np.int8), setup.persons[rows], problem.features.take(rows)
+    own = replace(
+        setup,
+        data_fingerprint=fingerprint(setup.data_fingerprint, question.name, rows, labels),
+        keys_parquet=_as_parquet(setup.keys[rows]),
+        labels=labels,
+        weights=features.weights,
+        persons=persons,
+        split=_split(labels, persons, preset),
+        steps={},
+        step=question.name,
+    )
+    return own, Problem(features, labels, persons)
+
+
+def _rate_if_too_few(question: Question, persons: Ints, people: Dataset) -> float | None:
+    labels, weights = question.labels[question.rows], weights_of(question.rows, people.weights)
+    sides = (persons[: len(people)][question.rows][labels == each] for each in (0, 1))
+    if min(len(np.unique(each)) for each in sides) >= _FEWEST_FOR_A_STEP:
+        return None
+    return float(np.average(labels, weights=weights)) if len(labels) else 0.5
+
+
+def _as_parquet(keys: pl.DataFrame) -> bytes:
+    keys.write_parquet(written := io.BytesIO())
+    return written.getvalue()
 
 
 def _weighted(features: Matrix, people: Dataset) -> Matrix:

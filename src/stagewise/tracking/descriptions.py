@@ -29,6 +29,8 @@ def describe(run: Run, scorer: Scorer) -> str:
     lines += [f"- CV AUC {scorer.cv_auc:.4f}{mean}{', on simulated data' * scorer.recipe.simulated}."]
     if (metric := scorer.metric) != "auc":
         lines += [f"- Chosen by CV {AIMS[metric].title}: {scorer.cv_scores[metric]:.4f}."]
+    if parts := scorer.label.parts:
+        lines += [f"- Also gives {_plain(', '.join(parts))}, with the further stacks of [its run]({page})."]
     if weight := scorer.recipe.people.weight:
         lines += [f"- Rows count by {_plain(weight)}."]
     for label, direction in scorer.predictors[0].featurizer.directions.items():
@@ -59,11 +61,7 @@ def _members(store: Store, predictor: Predictor) -> Iterator[str]:
         if run := store.run(record.run_id):
             page = _page(run.info.experiment_id, run.info.run_id)
             name, oof = f"[{name}]({page})", f"[{OOF}]({page}/artifacts/{OOF})"
-        weight = (
-            "served"
-            if record.id in (predictor.top, predictor.top_for_new_cohorts, predictor.top_without_statistics)
-            else _weights(record, blends)
-        )
+        weight = "served" if record.id in predictor.tops else _weights(record, blends)
         yield f"| {name}&emsp; | {record.stage} | {record.cv_auc:.4f} | {weight}&emsp; | {oof} |"
 
 

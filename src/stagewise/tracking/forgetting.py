@@ -31,24 +31,25 @@ class Forgetting:
 
     @classmethod
     def plan(cls, store: Store, name: str, everything: bool) -> "Forgetting":
-        study, champion = f"{name}-study", find(store, name)
-        runs, study_runs = runs_of_pool(store, name), runs_of_pool(store, study)
+        champion, runs = find(store, name), runs_of_pool(store, name)
+        side_runs = {side: runs_of_pool(store, side) for side in (f"{name}-study", f"{name}-backtest")}
+        all_runs = [*runs, *(run for each in side_runs.values() for run in each)]
         training = next((run for run in runs if "data_fingerprint" in run.data.params), None)
         if not training or not _learnt_from(store, champion, training, runs):
             raise StagewiseError(
                 f"--forget keeps the champion, so that must come from the latest training of {name!r}. "
                 "Train without the people to forget, promote that version, and run this again."
             )
-        if any(map(is_in_progress, [*runs, *study_runs])):
+        if any(map(is_in_progress, all_runs)):
             raise StagewiseError(f"A command is using {pool_name(name)}. Run this again when it has ended.")
         prunings = [Pruning.plan(store, name, everything)]
-        prunings += [Pruning.plan(store, study, everything=True)] if study_runs else []
+        prunings += [Pruning.plan(store, side, everything=True) for side, own in side_runs.items() if own]
         versions = [each for each in store.versions(name) if str(each.version) != str(champion.version)]
         models = _logged_models(store, name, {each.run_id for each in versions} | _pipelines(runs))
         models.pop(str(model_id_of(champion)), None)
         # A run that failed before it had a pool does not say whose it was.
         failed = every_page(store.client.search_runs, store.experiment_ids(), _FAILED, ViewType.ALL)
-        quoting = [*runs, *study_runs, *(run for run in failed if "pool" not in run.data.tags)]
+        quoting = [*all_runs, *(run for run in failed if "pool" not in run.data.tags)]
         earlier = [run for run in quoting if run.info.start_time < training.info.start_time]
         return cls(store, name, prunings, versions, models, earlier)
 

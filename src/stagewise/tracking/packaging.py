@@ -70,12 +70,13 @@ def _signature(scorer: Scorer) -> ModelSignature:
     """It lists no inputs: MLflow would drop, without a word, each column that is not spelt exactly as listed."""
     outputs = [ColSpec(AnyType(), key) for key in scorer.recipe.row_key or ["row"]]
     outputs += [ColSpec("double", "risk"), ColSpec("boolean", "at_risk")]
+    outputs += [ColSpec("double", name) for name in scorer.label.parts]
     params = [ParamSpec("reasons", "long", 0), ParamSpec("as_of", "string", "")]
     return ModelSignature(None, Schema([*outputs]), ParamSchema(params))
 
 
 def _requirements(scorer: Scorer) -> list[str]:
-    members = [member for each in scorer.predictors for member in each.stack.members.values()]
+    members = [member for each in scorer.predictors for member in each.members]
     needed = {*_ALWAYS_NEEDED, *(name for member in members for name in learner_class(member.record.family).requires)}
     for member in members:
         if member.record.family == "imported" and isinstance(model := member.fits(rough=True)[0].model, ImportedModel):

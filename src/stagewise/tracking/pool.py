@@ -53,7 +53,8 @@ class Pool:
     @property
     def tags(self) -> dict[str, str]:
         """For the runs of this pool's stages and models."""
-        return self.key_tags | ({} if self.setup.cutoff is None else {"cutoff": str(self.setup.cutoff)})
+        known = {"cutoff": self.setup.cutoff, "step": self.setup.step}
+        return self.key_tags | {key: str(value) for key, value in known.items() if value is not None}
 
     def models(self) -> list[PoolModel]:
         """What the registry holds under this key from today's learners and libraries, oldest first."""
@@ -140,12 +141,14 @@ def pool_name(name: str) -> str:
 
 
 def latest_pools(store: Store, name: str) -> list[Pool]:
-    """Those of the last training: one for each cutoff, earliest first."""
+    """The last training's: one for each cutoff and further risk, earliest first."""
     if not (training := latest_training(store, name)) or not (files := setup_files(store, training)):
         raise StagewiseError(f"The last training of {name!r} was pruned or cut short. Train again.")
     folder = f"{training.info.artifact_uri}/{SETUPS}"
     bases = [storage.loads(store.read(folder, file), f"{folder}/{file}") for file in files]
-    return [Pool(store, name, setup, with_older_code=True) for setup in sorted(bases, key=lambda each: each.cutoff)]
+    return [
+        Pool(store, name, setup, with_older_code=True) for setup in sorted(bases, key=lambda each: each.cutoff or 0)
+    ]
 
 
 def latest_training(store: Store, name: str) -> mlflow.entities.Run | None:

@@ -22,7 +22,7 @@ from stagewise.errors import StagewiseError, without_passwords
 from stagewise.tracking.datasets import datasets_of
 from stagewise.tracking.store import Store, every_page, unless, upsert, user_name
 
-Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation"]
+Kind = Literal["pipeline", "stage", "model", "seed", "study", "evaluation", "backtest", "period"]
 
 PARENT, NOTE = "mlflow.parentRunId", "mlflow.note.content"
 _PROCESS = "process"

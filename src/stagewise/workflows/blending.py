@@ -1,15 +1,18 @@
 """The last stages: greedy blends over the pool, and which of them is served."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.aims import AIMS
 from stagewise.features.matrix import Matrix
+from stagewise.recipe import Recipe
 from stagewise.risks import weights_of
 from stagewise.stacking.assembly import Tops, assemble
+from stagewise.stacking.breakdown import Breakdown, Step, kind_of
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.fitting import Problem
 from stagewise.stacking.pool_model import PoolModel
@@ -52,6 +55,18 @@ def add_blends(stages: Stages, among: Sequence[PoolModel] | None = None) -> Tops
 
 def predictor_from(pool: Pool, tops: Tops) -> Predictor:
     return assemble(pool.setup, tops, {each.record.id: each.record for each in pool.models()}, pool.fits)
+
+
+def with_breakdown(predictor: Predictor, setup: TrainingSetup, answer: Callable[[str], Predictor]) -> Predictor:
+    """`answer` gives the stack of each step that has one."""
+
+    def step(name: str, rate: float | None) -> Step:
+        return Step(None, (found := answer(name)).stack, found.tops) if rate is None else Step(rate)
+
+    if not (setup.steps and (label := Recipe.parse(setup.recipe).label)):
+        return predictor
+    steps = tuple(itertools.starmap(step, setup.steps.items()))
+    return replace(predictor, breakdown=Breakdown(kind_of(label), tuple(label.parts), steps))
 
 
 def _fit_blend(stages: Stages, stage: int, earlier: Sequence[PoolModel], purpose: str = "") -> PoolModel:

@@ -108,7 +108,7 @@ def _training_rows(store: Store, name: str, data: Data) -> tuple[Pool, Matrix, P
     pool, *others = latest_pools(store, name)
     setup = pool.setup
     if others or setup.split.test.any():
-        raise StagewiseError("Models can be added to a training with one cutoff, plain folds and no --test.")
+        raise StagewiseError("Models can be added to a training with one cutoff, one risk, plain folds and no --test.")
     then = setup.export_profile
     said = ExportOptions.parse(then.as_of, then.accepted) if then else None
     people = Export.open(Recipe.parse(setup.recipe), data, Schema.parse(setup.schema), said).labelled(setup.cutoff)

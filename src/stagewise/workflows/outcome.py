@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from stagewise.evaluation.aims import AIMS
-from stagewise.report.content import ModelResult, NextPeriod, TrainingSummary
+from stagewise.evaluation.forecast import NextPeriod
+from stagewise.report.content import ModelResult, TrainingSummary
 from stagewise.stacking.pool_model import ModelRecord
 from stagewise.stacking.scorer import Predictor, Scorer
 from stagewise.tracking.aliases import Registration
@@ -21,6 +22,7 @@ class Trained:
     run: Run
     models: list[ModelResult]  # at the earliest cutoff
     next_period: NextPeriod | None = None
+    why_no_forecast: str | None = None
 
     @property
     def summary(self) -> TrainingSummary:
@@ -30,6 +32,7 @@ class Trained:
             served=predictors[0].record.name,
             auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors},
             next_period=self.next_period,
+            why_no_forecast=self.why_no_forecast,
             simulated=self.scorer.recipe.simulated,
             registration=str(registered),
             reference=registered.reference,
@@ -44,7 +47,7 @@ def publish(
     """Give the pipeline run its result and register the stack. `pool` is the earliest cutoff's."""
     setup, served = pool.setup, predictors[0].record
     scorer = Scorer(setup.recipe, setup.schema, tuple(predictors), _padded(setup.keys))
-    metrics = {"next_term_auc": next_period.auc.value if next_period else None}
+    metrics = next_period.as_metrics if next_period else {}
     if len(predictors) > 1:
         metrics |= {f"mean_{AIMS[metric].key}": scorer.cv_scores[metric] for metric in ("auc", setup.metric)}
     run.log(metrics, {"pool_key": ", ".join(each.pool_key for each in predictors)})

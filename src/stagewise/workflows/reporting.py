@@ -10,9 +10,10 @@ from stagewise.data.schema.model import Schema
 from stagewise.data.tables.labels import meaning
 from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.baseline import one_column_baseline
+from stagewise.evaluation.forecast import NextPeriod
 from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
-from stagewise.report.content import NextPeriod, TrainingReport
+from stagewise.report.content import TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.risks import weights_of
@@ -32,6 +33,7 @@ def log_report(
     pool: Pool,
     predictors: Sequence[Predictor],
     next_period: NextPeriod | None,
+    why_no_forecast: str | None,
 ) -> None:
     """Of several cutoffs it describes the earliest, which is the hardest, and charts the others' accuracy."""
     setup, predictor, rows = pool.setup, predictors[0], len(people)
@@ -73,6 +75,7 @@ def log_report(
         importance=setup.explainer.importance(score, features, setup.featurizer.typical(people)),
         baseline=one_column_baseline(features, setup.labels[:rows], setup.split.folds[:rows]),
         next_period=next_period,
+        why_no_forecast=why_no_forecast,
         auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors} if len(predictors) > 1 else {},
         facts=facts,
         outcome=meaning(Schema.parse(setup.schema).settled(recipe.label)),

@@ -4,41 +4,35 @@ import contextlib
 import json
 import logging
 import platform
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
-from threadpoolctl import threadpool_limits
 
 from stagewise.data.dataset import Cutoff, Dataset
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.sources.opening import Data
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
-from stagewise.report.content import NextPeriod
-from stagewise.stacking.assembly import Tops
 from stagewise.stacking.budget import Budget
 from stagewise.stacking.fitting import Problem
-from stagewise.stacking.forward import estimate_next_period, has_next_period
 from stagewise.stacking.preset import Preset
-from stagewise.stacking.scorer import Predictor
 from stagewise.stacking.training_setup import TrainingSetup, prepare
-from stagewise.stacking.workers import Workers, start_workers
+from stagewise.stacking.workers import start_workers
 from stagewise.tracking.datasets import dataset_input
 from stagewise.tracking.opening import opened_store
 from stagewise.tracking.pool import Pool, remember_training
 from stagewise.tracking.registry import check_same_question
 from stagewise.tracking.runs import Run, top_run
 from stagewise.version import __version__, library_versions
-from stagewise.workflows.blending import add_blends, predictor_from
 from stagewise.workflows.outcome import Trained, publish
 from stagewise.workflows.reporting import log_report
 from stagewise.workflows.sources import opened_export
+from stagewise.workflows.stacks import StackFitter
 from stagewise.workflows.stages import Stages
 
 logger = logging.getLogger(__name__)
 
-_NEXT_PERIOD_SHARE = 0.1
 _LIBRARIES = (
     "catboost", "lightgbm", "mlflow", "numpy", "optuna", "pandas", "polars", "scikit-learn", "scipy", "xgboost",
     "xgboost-cpu",
@@ -51,15 +45,6 @@ class Sources:
     test: Data | None = None  # labelled, and only ever scored
     unlabelled: Data | None = None  # further examples for the autoencoders
     options: ExportOptions = field(default_factory=ExportOptions)
-
-
-@dataclass(frozen=True)
-class _Stacked:
-    people: Dataset
-    problem: Problem
-    pool: Pool
-    predictor: Predictor
-    next_period: NextPeriod | None
 
 
 def train(
@@ -77,7 +62,7 @@ def train(
         export.read_ahead(cutoffs := export.cutoffs())
         simulated = " (simulated data)" if recipe.simulated else ""
         with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
-            predictors = []
+            predictors, fitter = [], StackFitter(export.recipe, preset, workers)
             for place, cutoff in enumerate(cutoffs):
                 people, setup, problem = prepare_cutoff(export, preset, cutoff, sources)
                 pool = Pool.create(run, recipe.name, setup)
@@ -87,14 +72,16 @@ def train(
                     _log_provenance(run, preset, setup, people, sources)
                 stages = Stages(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
                 share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
-                looks_ahead = place == 0 and has_next_period(people, setup.split)
-                stacked = _fit_stack(stages, preset, people, problem, workers, share, looks_ahead)
+                stacked = fitter.fit_with_steps(stages, people, problem, share, looks_ahead=place == 0)
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
             run.tag(export.findings.tags)
-            log_report(run, first.people, first.problem, first.pool, predictors, first.next_period)
-            return publish(run, recipe.name, first.pool, predictors, first.next_period)
+            log_report(
+                run, first.people, first.problem, first.pool, predictors, first.next_period, first.why_no_forecast
+            )
+            trained = publish(run, recipe.name, first.pool, predictors, first.next_period)
+            return replace(trained, why_no_forecast=first.why_no_forecast)
 
 
 def prepare_cutoff(
@@ -123,36 +110,6 @@ def _check_sources(sources: Sources, preset: Preset) -> None:
         raise StagewiseError("This preset tests on its own part C. For other data, use `stagewise evaluate`.")
     if sources.unlabelled is not None and not preset.autoencoders:
         raise StagewiseError("--unlabelled is input for the autoencoders, and this preset has none.")
-
-
-def _fit_stack(
-    stages: Stages,
-    preset: Preset,
-    people: Dataset,
-    problem: Problem,
-    workers: Workers,
-    budget: Budget,
-    looks_ahead: bool,
-) -> _Stacked:
-    pool, split = stages.pool, stages.pool.setup.split
-    workers.share(problem)
-    with threadpool_limits(1):  # the workers have every core
-        for_models = budget.keeping_back(_seconds_to_blend(problem)).share(1 - looks_ahead * _NEXT_PERIOD_SHARE)
-        winners = stages.fit_listed(preset, problem, workers, for_models)
-        tops = add_blends(stages) if preset.blend else Tops.best_of(winners, preset.metric)
-        next_period = None
-        if looks_ahead:
-            try:
-                top, models = tops.for_new_cohorts.record, pool.models()
-                found = estimate_next_period(top, models, people, problem, split, workers, budget, preset.metric)
-                next_period = NextPeriod(*found)
-            except StagewiseError as error:
-                logger.warning("There is no estimate for the next term. %s", error)
-    return _Stacked(people, problem, pool, predictor_from(pool, tops), next_period)
-
-
-def _seconds_to_blend(problem: Problem) -> float:
-    return 0.3 + 1.0e-5 * min(len(problem.labels), 200_000)
 
 
 def _seconds_to_publish(problem: Problem) -> float:

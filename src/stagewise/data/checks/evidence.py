@@ -81,8 +81,11 @@ class Evidence:
     @property
     def days_ahead(self) -> int:
         """That the label reads of the logs."""
-        label = self.recipe.label
-        return label.days_of_events if label and self.purpose in ("training", "evaluating") else 0
+        recipe = self.recipe
+        if self.purpose not in ("training", "evaluating") or not recipe.days_ahead:
+            return 0
+        # The longer windows count only where the data covers them.
+        return int(np.clip(self.timeline.end.max() - np.nanmax(self.day), recipe.window, recipe.days_ahead))
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -141,7 +141,10 @@ class Timeline:
         """One window apart. One with a shorter past than the others would have smaller counts."""
         earliest = min(max(earliest, self.first_day + (self.recipe.days_seen or 0) - 1), latest)
         days = range(latest, int(earliest) - 1, -self.recipe.window)
-        return [date_of(day) for day in reversed(days[: self.recipe.snapshots])]
+        still_open = -(
+            (self.recipe.window - self.recipe.longest_window) // self.recipe.window
+        )  # for the longest window
+        return [date_of(day) for day in reversed(days[: self.recipe.snapshots + still_open])]
 
     def _weeks(self) -> range:
         """The end of each week that most cohorts last through. A label that needs a window needs it in all."""

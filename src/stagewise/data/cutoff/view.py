@@ -65,9 +65,9 @@ class View:
         rows, own = Rows.on(days, names), self.roster.cutoff
         return rows if own is None else rows.at(own, self.recipe.dated and self.roster.periods is None)
 
-    def has_event(self, rows: Rows, label: Label) -> Mask:
+    def has_event(self, rows: Rows, label: Label, days: int) -> Mask:
         """Which rows are followed by an event that the label looks for. Nothing else looks past a cutoff."""
-        found, days = np.zeros(len(rows), bool), label.days_of_events
+        found = np.zeros(len(rows), bool)
         for name in [label.log] if label.log else self.logs:
             entries = self.entries[name]
             if label.log and label.where:
@@ -114,6 +114,7 @@ class View:
             if self.same_person
             else None,
             last_day=last_day,
+            moments=rows.moment if recipe.on_calendar or recipe.own_cutoff else None,
         )
 
     def _away(self, days: Floats) -> Mask:
