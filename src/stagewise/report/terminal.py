@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.metrics import Estimate
 from stagewise.report.content import DataCheck, ModelResult, TrainingSummary
 from stagewise.stacking.assessment import Evaluation
@@ -31,8 +32,9 @@ def show_training(summary: TrainingSummary, data: str | None = None) -> None:
         print(f"Next-term AUC {_with_interval(ahead.auc)}: {ahead.term}, from earlier terms alone.")
         low, high = ahead.forecast.low, ahead.forecast.high
         print(f"Expect {low:.3f} to {high:.3f} in use, nine times in ten, since terms differ.")
+    aimed = f"; CV {AIMS[summary.metric].title} {served.aimed_score:.4f}" if served.aimed_score else ""
     held_out = f"; held-out AUC {served.test_auc:.4f}" if served.test_auc else ""
-    print(f"CV AUC {served.cv_auc:.4f}{held_out}{', on simulated data' if summary.simulated else ''}.")
+    print(f"CV AUC {served.cv_auc:.4f}{aimed}{held_out}{', on simulated data' if summary.simulated else ''}.")
     if summary.why_no_forecast:
         print(f"That is not a forecast: later data may score well below it. {summary.why_no_forecast}")
     if len(summary.auc_by_cutoff) > 1:
@@ -116,15 +118,29 @@ def _print_stages(models: Sequence[ModelResult]) -> None:
     best_so_far: float | None = None
     for stage in sorted({model.stage for model in models}):
         own = [model for model in models if model.stage == stage]
-        gain = None if best_so_far is None else f"{own[0].cv_auc - best_so_far:+.5f}"
-        rows.append((stage, len(own), own[0].cv_auc, gain, own[0].test_auc))
-        best_so_far = max(own[0].cv_auc, best_so_far or 0)
+        best = max(own, key=lambda model: model.cv_auc)
+        gain = None if best_so_far is None else f"{best.cv_auc - best_so_far:+.5f}"
+        rows.append((stage, len(own), best.cv_auc, gain, best.test_auc))
+        best_so_far = max(best.cv_auc, best_so_far or 0)
     _print_table("Stages", ["stage", "models", "best CV AUC", "gain", "its held-out AUC"], rows)
 
 
 def _print_models(title: str, models: Sequence[ModelResult], with_weights: bool = False) -> None:
-    rows = [(m.name, m.stage, m.family, m.cv_auc, m.test_auc, m.weight if with_weights else None) for m in models]
-    _print_table(title, ["model", "stage", "family", "CV AUC", "held-out AUC", "weight"], rows)
+    rows = [
+        (
+            m.name,
+            m.stage,
+            m.family,
+            m.cv_auc,
+            m.cv_log_loss,
+            m.cv_average_precision,
+            m.test_auc,
+            with_weights and m.weight,
+        )
+        for m in models
+    ]
+    scores = ["CV AUC", "CV log loss", "CV average precision", "held-out AUC"]
+    _print_table(title, ["model", "stage", "family", *scores, "weight"], rows)
 
 
 def _print_table(
