@@ -20,13 +20,14 @@ def telling_words(words: csr_array, labels: Ints | Floats, weights: Floats) -> F
 
 
 def quotation(words: Sequence[str], evidence: csr_array) -> str:
-    """The most telling words of one row, less those that repeat one another.
+    """The most telling words of one row, less those that repeat one another. Of equals, the longer is quoted.
 
     >>> quotation(["to", "cancel", "to cancel", "too dear"], csr_array([[0, 9, 7, 4]]))
     '"cancel", "too dear"'
     """
+    telling = {words[place]: round(each) for place, each in zip(evidence.indices, evidence.data, strict=True) if each}
     quoted: list[str] = []
-    for negated, word in sorted(zip(-evidence.data, (words[place] for place in evidence.indices), strict=True)):
-        if negated and not any(word in each or each in word for each in quoted):
+    for word in sorted(telling, key=lambda word: (-telling[word], -len(word), word)):
+        if not any(word in each or each in word for each in quoted):
             quoted.append(word)
     return ", ".join(f'"{word}"' for word in quoted[:MAX_QUOTED])
