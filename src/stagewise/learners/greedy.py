@@ -113,8 +113,8 @@ class Greedy(Learner):
         ]
         if not (options and by_precision):
             return next(iter(options), None)
-        best = max([current, *options], key=lambda each: average_precision(outcomes.labels, each.risk, outcomes.counts))
-        return None if best is current else best
+        # It picks among those that help, and ends no search: its chance dips would lose members that it gains from.
+        return max(options, key=lambda each: average_precision(outcomes.labels, each.risk, outcomes.counts))
 
 
 def _plain_average(rows: Matrix, outcomes: _Outcomes, members: int) -> Blend:
