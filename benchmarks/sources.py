@@ -59,9 +59,14 @@ def load_and_compare(folder: Path, url: str, scratch: str) -> None:
             marks = ", ".join("?" * table.width)
             file.connection.cursor().executemany(f'insert into "{name}" values ({marks})', table.iter_rows())
         server.exec_driver_sql("analyze")
-    expected, in_pandas = feature_table("oulad", folder), {name: table.to_pandas() for name, table in tables.items()}
+
+    def features(data: object) -> pd.DataFrame:
+        """PostgreSQL keeps rows in an order of its own."""
+        return feature_table("oulad", data).set_index(["code_module", "code_presentation", "id_student"]).sort_index()
+
+    expected, in_pandas = features(folder), {name: table.to_pandas() for name, table in tables.items()}
     for source, data in {"Polars": tables, "pandas": in_pandas, "SQLite": sqlite, "PostgreSQL": url}.items():
-        pd.testing.assert_frame_equal(feature_table("oulad", data), expected, check_exact=True)
+        pd.testing.assert_frame_equal(features(data), expected, check_exact=True)
         print(f"{source}: the same {expected.shape[0]:,} x {expected.shape[1]} values as from Parquet.", flush=True)
 
 

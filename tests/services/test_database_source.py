@@ -44,10 +44,16 @@ def test_simulated_oulad_gives_equal_features_from_every_source(url, tmp_path):
     tables = tables_of(tmp_path / "csv")
     for name, table in tables.items():
         table.write_parquet(tmp_path / f"{name}.parquet")
-    expected = stagewise.feature_table("oulad", tmp_path)
+
+    def features(data):
+        """PostgreSQL keeps rows in an order of its own."""
+        table = stagewise.feature_table("oulad", data)
+        return table.set_index(["code_module", "code_presentation", "id_student"]).sort_index()
+
+    expected = features(tmp_path)
     in_pandas = {name: table.to_pandas() for name, table in tables.items()}
     for data in (tables, in_pandas, filled(f"sqlite:///{tmp_path}/oulad.db", tables), filled(url, tables)):
-        pd.testing.assert_frame_equal(stagewise.feature_table("oulad", data), expected, check_exact=True)
+        pd.testing.assert_frame_equal(features(data), expected, check_exact=True)
 
 
 def test_postgresqls_own_types_lose_nothing(url):
