@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from exports import shop
 
 from stagewise.config import read_document
 from stagewise.data.drafting import draft_recipe
@@ -276,3 +277,19 @@ def test_a_plain_table_with_awkward_names(tmp_path):
 def test_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(StagewiseError, match="holds no table"):
         draft_recipe(tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["openedx", "xapi", "canvas"])
+def test_a_platforms_export_gets_its_shipped_recipe(layout, tmp_path):
+    simulate(tmp_path, layout=layout, people=100)
+    assert f"The shipped recipe `{layout}`" in draft_recipe(tmp_path)
+
+
+def test_nested_events_are_drafted_by_their_paths(tmp_path):
+    orders = shop(days=200, customers=300)["orders"]
+    events = orders.select(at="time", by=pl.struct(user_id="customer"), what=pl.struct(type="kind"))
+    events.write_ndjson(path := tmp_path / "events.jsonl")
+    recipe = Recipe.parse(yaml.safe_load(draft_recipe(path)))
+    [log] = recipe.logs.values()
+    assert (recipe.people.key, log.time, log.event) == (["by.user_id"], "at", ["what.type"])
+    assert len(Export.open(recipe, path).timeline.roster) == orders["customer"].n_unique()

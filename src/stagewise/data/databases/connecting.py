@@ -76,7 +76,8 @@ def _explained(address: Address, attempt: str) -> Iterator[None]:
     except StagewiseError:
         raise
     except (sa.exc.SQLAlchemyError, ValueError, TypeError, OverflowError) as error:  # drivers raise the last three too
-        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        own = getattr(error, "orig", None) or error
+        cause = str(own.args[1] if len(own.args) == 2 else own).strip().partition("\n")[0]  # some give a code first
         if isinstance(error, sa.exc.DataError | sa.exc.IntegrityError) or "decode" in cause:
             cause = re.sub(r"""["'].*""", "...", cause)  # what it quotes is a person's value
         raise StagewiseError(f"Cannot {attempt} {address.place}: {address.without_secrets(cause)}") from None

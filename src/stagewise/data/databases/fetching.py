@@ -1,7 +1,9 @@
 """A statement's rows as a frame. They come in batches, so that only one batch is ever held as Python's objects."""
 
 import datetime
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any
 
@@ -17,7 +19,7 @@ _LONGEST_ID = 32  # bytes
 
 
 def fetch(connection: sa.Connection, statement: sa.Select, source: str) -> pl.DataFrame:
-    with connection.execute(statement, execution_options={"yield_per": BATCH_ROWS}) as result:
+    with connection.execute(statement, execution_options={"yield_per": BATCH_ROWS}) as result, _collector_paused():
         names = usable_names(list(result.keys()), source)
         batches = [
             pl.DataFrame([_column(name, list(map(itemgetter(place), rows))) for place, name in enumerate(names)])
@@ -29,6 +31,18 @@ def fetch(connection: sa.Connection, statement: sa.Select, source: str) -> pl.Da
 def stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """SQLite lets each value have its own type, and a column may be blank in one part."""
     return pl.concat(parts, how="diagonal_relaxed", rechunk=True)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of short-lived rows would set off full collections, which find nothing and take most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from stagewise.data.drafting.hints import Hint
 from stagewise.data.files.cells import Cells, FileOptions
 from stagewise.data.sources.base import Source
@@ -14,7 +16,7 @@ _AT_EACH_END = 100
 
 @dataclass(frozen=True)
 class FirstRows(Source):
-    """The first rows of a table's first file."""
+    """The first rows of a table's first file. Of JSON, where a small file lacks many fields, of its first files."""
 
     whole: Source
     rows: int = ROWS
@@ -23,10 +25,9 @@ class FirstRows(Source):
     def read(self, table: Table, options: FileOptions) -> list[Cells]:
         if self.has_all_people and isinstance(table, People | Join):
             return self.whole.read(table, options)
-        cells = self.whole.read(table, replace(options, first_rows=self.rows))[0]
-        return [
-            replace(cells, frame=cells.frame.lazy().select(_telling(cells.at_hand.columns)).head(self.rows).collect())
-        ]
+        files = self.whole.read(table, replace(options, first_rows=self.rows))
+        rows = pl.concat([each.frame.lazy() for each in files], how="diagonal_relaxed")
+        return [replace(files[0], frame=rows.select(_telling(files[0].at_hand.columns)).head(self.rows).collect())]
 
     def places(self, table: Table) -> set[Hashable]:
         return self.whole.places(table)

@@ -12,7 +12,7 @@ from stagewise.data.tables.assembling import Tables
 from stagewise.errors import StagewiseError
 from stagewise.recipe import Recipe
 
-_ROWS = 2_000
+_ROWS = 20_000
 
 
 def shipped_recipe_for(unknown: UnknownData) -> Path | None:
