@@ -4,10 +4,12 @@ import contextlib
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
+import mlflow
 import pandas as pd
 import pytest
 import yaml
@@ -38,9 +40,9 @@ def follow(page):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     with contextlib.ExitStack() as servers:
         for block in blocks:
-            script = re.sub(r"(?m)^make test$", "", block).replace(":5001", f":{port}")
+            script = re.sub(r"(?m)^make test$", "", block).replace("5001", port)
             shell = [shutil.which("bash"), "-ec", NEVER_REINSTALL + script]
-            if "make serve" in script:
+            if re.match("make serve|mlflow models serve", script):
                 servers.enter_context(running(shell, f"http://127.0.0.1:{port}/ping", env={"PORT": port}))
                 continue
             with running(shell, stdout=subprocess.PIPE, text=True) as process:
@@ -74,6 +76,31 @@ def test_the_tutorial(clone, client):
     assert client.get_registered_model("oulad").aliases == {"champion": 2}
     assert "rows to list.html" in listing
     assert float(re.search(r"AUC +([\d.]+)", evaluation)[1]) > 0.7
+
+
+def test_the_churn_tutorial(clone, client):
+    _, draft, _, checked, training, _, answer = follow("docs/tutorial-churn.md")
+
+    assert yaml.safe_load(draft)["people"]["left_at"] == "cancelled"
+    assert re.search(r"```text\n(.*?)```", (ROOT / "docs/tutorial-churn.md").read_text(), re.DOTALL)[1] in checked
+    assert float(re.search(r"Next-term AUC ([\d.]+)", training)[1]) > 0.75
+    [scored] = json.loads(answer)["predictions"]
+    assert scored["at_risk"]
+    assert "typical" in scored["reason_2"]
+
+    with contextlib.closing(sqlite3.connect("shop/shop.db")) as shop:
+        risks, present = (
+            pd.read_sql(f"select * from {rows} order by customer_id", shop)
+            for rows in ("churn_risk", "customers where cancelled is null and not is_test")
+        )
+        assert risks.customer_id.tolist() == present.customer_id.tolist()
+        assert risks.reason_2.str.startswith("failed payments in 45 days").any()
+        request = present.head(50).drop(columns="is_test")
+        for name, table in {"plans": "plan_changes", "sessions": "sessions", "payments": "payments"}.items():
+            entries = pd.read_sql(f"select * from {table}", shop)
+            request[name] = [entries[entries.customer_id == each].to_dict("records") for each in request.customer_id]
+    served = mlflow.pyfunc.load_model(client.get_model_version_download_uri("churn", "1"))
+    assert served.predict(request, {"as_of": "2025-06-30"}).risk.tolist() == pytest.approx(risks.risk[:50].tolist())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -24,8 +24,8 @@ def write(folder: Path, people: int, rng: Generator) -> None:
     is_billed = (day >= joined) & ((day - joined) % _MONTH == 0)
     fails = is_billed & (rng.random(plan.shape) < rng.beta(0.6, 6, (people, 1)))
     # People cancel when their interest has gone, after a failed payment, and after moving to a cheaper plan.
-    strain = -1.2 * np.maximum(interest, -2) + 1.5 * _lately(fails) + _lately(np.diff(plan, prepend=plan[:, :1]) < 0)
-    cancels = (day > joined) & (rng.random(plan.shape) < 0.0006 * np.exp(strain))
+    strain = -1.6 * np.maximum(interest, -2.5) + 2.5 * _lately(fails) + _lately(np.diff(plan, prepend=plan[:, :1]) < 0)
+    cancels = (day > joined) & (rng.random(plan.shape) < 0.0003 * np.exp(strain))
     left = np.where(cancels.any(axis=1), cancels.argmax(axis=1), _DAYS)[:, None]
     is_customer = (day >= joined) & (day < left)
 
@@ -50,8 +50,8 @@ def write(folder: Path, people: int, rng: Generator) -> None:
 def _interest(tenure: Ints, rng: Generator) -> Floats:
     """It wanders, and for some it drains away from a day of their own."""
     people = len(tenure)
-    turning = rng.integers(-30, 4 * _DAYS, (people, 1))
-    draining = np.clip((np.arange(_DAYS) - turning) / 25, 0, 2.5) * (turning > -tenure[:, :1])
+    turning = rng.integers(-30, 3 * _DAYS, (people, 1))
+    draining = np.clip((np.arange(_DAYS) - turning) / 40, 0, 2.5) * (turning > -tenure[:, :1])
     return rng.normal(0.2, 0.6, (people, 1)) + rng.normal(0, 0.03, tenure.shape).cumsum(axis=1) - draining
 
 
