@@ -196,9 +196,14 @@ def repeats(evidence: Evidence) -> Iterator[Fault]:
 
 
 def _timed_groups(evidence: Evidence) -> Iterator[tuple[LogEvidence, Group]]:
-    """Work comes in bursts before each deadline, so its log is judged in another way."""
-    logs = [log for log in evidence.logs if not log.source.log.due]
+    logs = [log for log in evidence.logs if not _comes_in_bursts(log)]
     return ((log, group) for log in logs for group in evidence.groups if not np.isnan(group.cutoff))
+
+
+def _comes_in_bursts(log: LogEvidence) -> bool:
+    """As work does before each deadline, and a course's marks after it."""
+    stated = log.source.log
+    return bool(stated.due or (stated.values and stated.object and not (log.is_main or log.evidence.recipe.dated)))
 
 
 def _first_day_seen(evidence: Evidence, group: Group) -> float:
