@@ -8,7 +8,7 @@ people:
   rename: {value.course_id: course_id, value.user_id: user_id, value.created_at: joined}
   join:
     - file: courses/*/*
-      rename: {key.id: course_id, value.course_code: course, value.enrollment_term_id: term_id}
+      rename: {key.id: course_id, value.enrollment_term_id: term_id}
       join:
         file: enrollment_terms/*/*
         rename: {key.id: term_id, value.start_at: term_start}
@@ -18,11 +18,12 @@ people:
       where: value.workflow_state in ('available', 'completed')
       by: course_id
       columns: start
+  only: {value.type: StudentEnrollment}
   derive:
     left: >-
       case when value.workflow_state in ('deleted', 'inactive', 'rejected') then value.updated_at
       when value.workflow_state = 'completed' then coalesce(value.completed_at, value.updated_at) end
-  where: value.type = 'StudentEnrollment' and start is not null
+  where: start is not null    # web logs are kept for 30 days, so name the first start that yours cover: start >= '2025-01-01'
   # A student has a row for each section. This keeps nothing else: `last_activity_at` and others tell the future.
   merge: {by: [course_id, user_id, start], earliest: joined, latest: left}
   key: [course_id, user_id]

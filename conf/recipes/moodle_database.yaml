@@ -5,6 +5,7 @@ time_zone: UTC                # Moodle stores seconds since 1970; name your own 
 
 people:
   # Unenrolling deletes a student's enrolment and role, so those who left come from the log.
+  # A course that began before the log does is left out.
   query: |
     select c.id as courseid, c.shortname as course, c.startdate, s.userid, u.firstname, u.lastname, u.email,
       min(s.joined) as joined, case when count(s.ended) = count(*) then max(s.ended) end as ended
@@ -25,7 +26,7 @@ people:
       having count(case when l.action = 'unassigned' then 1 end) > 0
     ) s
     join mdl_role r on r.id = s.roleid and r.archetype = 'student'
-    join mdl_course c on c.id = s.courseid and c.startdate > 0
+    join mdl_course c on c.id = s.courseid and c.startdate >= (select min(timecreated) from mdl_logstore_standard_log)
     join mdl_user u on u.id = s.userid
     group by c.id, c.shortname, c.startdate, s.userid, u.firstname, u.lastname, u.email
     order by c.id, s.userid
