@@ -88,7 +88,9 @@ def _is_over(evidence: Evidence, group: Group) -> bool:
 def gap(evidence: Evidence) -> Iterator[Fault]:
     day = Clock(evidence.recipe).name
     for log, group in _timed_groups(evidence):
-        needed = _first_day_seen(evidence, group), int(group.cutoff) + evidence.days_ahead
+        # The holidays before a course began are no gap in it.
+        began = group.start if evidence.recipe.people.starts_at and not evidence.recipe.dated else -np.inf
+        needed = max(_first_day_seen(evidence, group), began), int(group.cutoff) + evidence.days_ahead
         if _first_gap(log, group, log.activity(group), *needed) is None:
             continue
         activity = log.activity(group, whole=True).without_slight_days()
