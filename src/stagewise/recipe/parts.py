@@ -154,7 +154,8 @@ class History(Entries):
 
     @classmethod
     def of(cls, join: Join) -> Self:
-        return cls.model_validate(dict(join) | {"columns": join.columns or None})
+        shared = {name: given for name, given in join if name in cls.model_fields}
+        return cls.model_validate(shared | {"columns": join.columns or None})
 
 
 class Log(Entries):
