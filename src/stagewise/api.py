@@ -10,12 +10,15 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
+from stagewise.data.databases.address import place_of
 from stagewise.data.drafting import draft_recipe
 from stagewise.data.export import ExportOptions
 from stagewise.data.sources.opening import Data, as_data
+from stagewise.errors import StagewiseError
 from stagewise.evaluation.flagging import Capacity
 from stagewise.recipe import Recipe
 from stagewise.report.content import ModelResult
+from stagewise.report.list_summary import list_facts
 from stagewise.stacking.preset import Preset
 from stagewise.stacking.scorer import Scorer
 from stagewise.workflows import backtest as backtesting
@@ -44,11 +47,29 @@ class Model:
         reasons: int = 0,
         top: int | str | None = None,
         per_cohort: bool = False,
+        per: str | None = None,
+        value: str | None = None,
+        control: str | None = None,
+        previous: Source | None = None,
+        out: str | Path | None = None,
+        split_by: str | None = None,
         accept: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """What `stagewise predict` writes: keys, `risk`, `at_risk` and any reasons. Findings are in its `attrs`."""
-        options, reading = predicting.ListOptions.parse(reasons, top, per_cohort), ExportOptions.parse(as_of, accept)
-        frame = _to_pandas(predicting.predict(self.scorer, as_data(data), options, reading).table)
+        """What `stagewise predict` writes, which with `out` it also does. Findings and counts are in its `attrs`."""
+        options = predicting.ListOptions.parse(
+            reasons, top, per_cohort, control, value=value, per=per, split_by=split_by
+        )
+        source, reading = as_data(data), ExportOptions.parse(as_of, accept)
+        earlier = None if previous is None else as_data(previous)
+        if out is not None:
+            target = predicting.list_place(place_of(out), self.scorer.recipe)
+            prediction = predicting.write_predictions(self.scorer, source, options, reading, target, earlier)
+        elif split_by:
+            raise StagewiseError("`split_by` writes files, so it needs `out`.")
+        else:
+            prediction = predicting.predict(self.scorer, source, options, reading, earlier)
+        frame = _to_pandas(prediction.table)
+        frame.attrs = list_facts(prediction.listed, prediction.files)
         frame.attrs["findings"] = list(map(asdict, reading.findings.found))
         return frame
 

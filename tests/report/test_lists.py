@@ -1,5 +1,6 @@
 import csv
 import datetime
+import unicodedata
 
 import numpy as np
 import openpyxl
@@ -7,11 +8,21 @@ import polars as pl
 import pytest
 
 from stagewise.errors import StagewiseError
-from stagewise.report.lists import check_list_path, with_change, write_list
+from stagewise.report.adviser_folder import AdviserFolder
+from stagewise.report.lists import check_list_path, files_of, write_lists
+from stagewise.report.risk_list import OWNER, PERSON, Legend, RiskList
+from stagewise.workflows.earlier_lists import EarlierList
 
 SCRIPT = '"></script><script>console.log(1)</script>'
 FORMULAS = ["=SUM(A1)", "+A1", "-A1", "@A1", " =A1", "\tA1"]
 ORDINARY = ["-12.5", "007", "A-1", "-", "Zoë", "{=SUM(A1)}", "<r>&</r>", "https://example.org", SCRIPT]
+
+
+def write_list(table, path, **legend):
+    inputs = table.columns[: table.columns.index("risk")]
+    listed = RiskList(table.with_columns(pl.row_index(PERSON)), Legend(inputs=inputs, **legend))
+    write_lists(files := files_of(listed, path))
+    return files
 
 
 @pytest.fixture
@@ -44,7 +55,7 @@ def test_parquet_is_exact(table, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".html"])
 def test_an_empty_list_is_still_a_file(table, tmp_path, suffix):
-    write_list(table.clear(), tmp_path / f"list{suffix}", activity=np.zeros((0, 4)))
+    write_list(table.clear(), tmp_path / f"list{suffix}")
     assert [path.name for path in tmp_path.iterdir()] == [f"list{suffix}"]
 
 
@@ -55,46 +66,73 @@ def test_impossible_lists_are_refused(tmp_path):
         check_list_path(tmp_path / "list.xlsx", rows=2_000_000)
 
 
-def test_change_matches_keys_across_formats(tmp_path):
-    now = pl.DataFrame({"course": ["=A", "B", "B"], "id": ["1", "2", "3"], "risk": [0.5, 0.5, 0.5]})
-    write_list(now[[1, 0]].with_columns(risk=pl.Series([0.75, 0.25])), tmp_path / "before.csv")
-    before = pl.read_csv(tmp_path / "before.csv")
-    assert with_change(now, before, ["course", "id"])["change"].to_list() == [0.25, -0.25, None]
+def test_workbook_shows_each_window_as_a_risk_and_the_users_columns_as_they_are(tmp_path):
+    table = pl.DataFrame({"risk_band": [3], "change": [7], "risk": [0.5], "at_risk": [True], "risk_30d": [0.25]})
+    write_list(table, tmp_path / "list.xlsx")
+    formats = [cell.number_format for cell in openpyxl.load_workbook(tmp_path / "list.xlsx").active[2]]
+    assert formats == ["General", "General", "0.0%", "General", "0.0%"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+def test_an_earlier_list_is_matched_in_any_format(tmp_path, suffix):
+    keys = {"course": ["=A", "B", "B", "B", "C"], "id": ["1", "2", "3", "4", "5"]}
+    now = pl.DataFrame(keys).with_columns(risk=0.5, at_risk=pl.Series([True, False, True, True, False]))
+    before = now[[4, 3, 1, 0]].with_columns(risk=pl.Series([1.0, 0.5, 0.75, 0.25]))
+    write_list(before.with_columns(at_risk=pl.col("risk") > 0.3), tmp_path / f"before{suffix}")
+    earlier, now = EarlierList.read(tmp_path / f"before{suffix}"), now[:4]
+
+    change, move = earlier.changes(now, list(keys))
+    assert change.to_list() == [0.25, -0.25, None, 0]
+    assert move.to_list() == ["newly flagged", "no longer flagged", "newly flagged", "still flagged"]
+    assert earlier.flagged_but_not_in(now, list(keys))["course"].to_list() == ["C"]
     with pytest.raises(StagewiseError, match="no column 'id'"):
-        with_change(now, before.drop("id"), ["course", "id"])
+        EarlierList(earlier.table.drop("id")).changes(now, list(keys))
 
 
-def test_page_shows_text_as_text(table, open_page, tmp_path):
-    table = table.with_columns(reason_1=pl.col("=name"), reason_2=None)
-    write_list(table, tmp_path / "list.html", title=SCRIPT, cohort=["=name"], simulated=True)
-    page = open_page(tmp_path / "list.html")
-    assert page.inner_text("h1") == SCRIPT
-    assert page.locator(".reasons div").all_text_contents() == FORMULAS + ORDINARY
-    assert "simulated" in page.inner_text(".notice")
-    page.select_option("#cohort", SCRIPT)
-    assert page.locator("tbody td:nth-child(2)").all_inner_texts() == [SCRIPT]
+def advisers_table(names):
+    return pl.DataFrame({"adviser": names, "risk": 0.5, "at_risk": True, OWNER: names})
 
 
-def test_long_page_sorts_filters_and_searches_all_its_rows(open_page, tmp_path):
-    ids = np.arange(1000)
-    table = pl.DataFrame({"id": ids, "course": np.where(ids % 4, "maths", "art"), "risk": ids / 1000})
-    table = table.with_columns(at_risk=pl.col("id") >= 900, change=pl.when(pl.col("id") > 0).then(0.5 - pl.col("risk")))
-    write_list(table, tmp_path / "list.html", cohort=["course"], activity=np.column_stack([ids == 999, ids * 0]) * 1.0)
-    page = open_page(tmp_path / "list.html")
+def test_any_text_gives_a_file_of_its_own_inside_the_folder(tmp_path):
+    names = [
+        "",
+        "(blank)",
+        "North",
+        "north",
+        "a/b",
+        "a_b",
+        "a\\b",
+        "..",
+        "../../x",
+        "CON",
+        "x\n\0",
+        "é" * 300,
+        "é" * 301,
+    ]
+    names += ["Zoë", "Zoe\u0308", "शिक्षक", "a.", "=A1"]
+    _, *paths = write_list(advisers_table(names), tmp_path / "list.parquet", split_by="../adviser")
+    assert {path.parent for path in paths} == {tmp_path / "list-by-___adviser"}
+    assert len({unicodedata.normalize("NFC", path.name).lower() for path in paths}) == len(names)
+    assert sorted(pl.read_parquet(path, glob=False)["adviser"].item() for path in paths) == sorted(names)
+    assert {"list-(blank).parquet", "list-शिक्षक.parquet"} < {path.name for path in paths}
+    with pytest.raises(StagewiseError, match="at most 2,000 files"):
+        AdviserFolder(tmp_path / "list.csv", "id").paths(list(map(str, range(2001))))
 
-    def shown():
-        return [int(text) for text in page.locator("tbody td:nth-child(2)").all_inner_texts()]
 
-    assert shown() == list(range(999, 799, -1))
-    assert page.locator("tbody path[d^=M]").count() == page.locator("tbody tr:first-child path[d^=M]").count() == 1
-    page.click("#more")
-    assert len(shown()) == 400
-    page.click("th:has-text('Change')")
-    assert shown()[:3] == [1, 2, 3]
-    page.click("th:has-text('Change')")
-    assert shown()[0] == 999
-    page.select_option("#cohort", "art")
-    page.check("#flagged")
-    assert shown() == list(range(996, 899, -4))
-    page.fill("#search", "ART 948")
-    assert shown() == [948]
+@pytest.mark.parametrize("obstacle", ["folder", "link to nowhere"])
+def test_one_file_that_cannot_be_written_leaves_all_as_they_were(tmp_path, obstacle):
+    out = tmp_path / "list.csv"
+    before = {path: path.read_bytes() for path in write_list(advisers_table(["a"]), out, split_by="adviser")}
+    last = tmp_path / "list-by-adviser" / "list-c.csv"
+    last.mkdir() if obstacle == "folder" else last.symlink_to(out / "below a file.csv")
+    with pytest.raises(StagewiseError, match="Cannot write"):
+        write_list(advisers_table(["a", "a", "b", "c"]), out, split_by="adviser")
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_the_file_of_an_adviser_who_has_nobody_now_is_removed_and_no_other(tmp_path):
+    folder = AdviserFolder(tmp_path / "list.csv", "adviser")
+    folder.remove_earlier_files(write_list(advisers_table(["a", "b"]), folder.out, split_by="adviser"))
+    (folder.path / "list-b with notes.csv").touch()
+    folder.remove_earlier_files(write_list(advisers_table(["a"]), folder.out, split_by="adviser"))
+    assert sorted(path.name for path in folder.path.glob("*.csv")) == ["list-a.csv", "list-b with notes.csv"]

@@ -11,6 +11,7 @@ from stagewise.cli import options
 from stagewise.cli.options import app
 from stagewise.cli.outcome import reported
 from stagewise.data.databases.address import place_of
+from stagewise.errors import StagewiseError
 
 
 @app.command()
@@ -21,25 +22,34 @@ def predict(
     reasons: Annotated[int, typer.Option(help="How many reasons to give for each person.")] = 0,
     top: options.Top = None,
     per_cohort: Annotated[bool, typer.Option("--per-cohort", help="Apply --top within each cohort.")] = False,
+    per: Annotated[str | None, typer.Option(metavar="COL", help="Apply --top for each adviser in this column.")] = None,
+    value: Annotated[str | None, typer.Option(metavar="COL", help="Rank by risk times this column or feature.")] = None,
+    split_by: Annotated[
+        str | None, typer.Option(metavar="COL", help="Also write a file for each adviser in this column.")
+    ] = None,
+    control: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="Hold back this share of the flagged, such as 10%.")
+    ] = None,
     previous: Annotated[
-        str | None, typer.Option(metavar="FILE|URL", help="The last list, to show each risk's change.")
+        str | None, typer.Option(metavar="FILE|URL", help="The last list, to show what has changed.")
     ] = None,
     as_of: options.AsOf = None,
     accept: options.Accept = None,
     json: options.Json = None,
 ) -> None:
     """Write each person's risk, from 0 to 1, and whether they are at risk."""
+    from stagewise.report.list_summary import list_facts, list_in_words
     from stagewise.workflows import predict as workflow
 
     with reported("predict", as_of, accept, json) as outcome:
-        wanted = workflow.ListOptions.parse(reasons, top, per_cohort)
+        wanted = workflow.ListOptions.parse(reasons, top, per_cohort, control, value=value, per=per, split_by=split_by)
         source, target, earlier = place_of(data), place_of(out), options.place_if_given(previous)
         scorer = workflow.load_scorer(model)
         target = workflow.list_place(target, scorer.recipe)
-        listed = workflow.write_predictions(scorer, source, wanted, outcome.options, target, earlier)
-        rows, flagged = listed.table.height, listed.table["at_risk"].sum()
-        outcome.facts.update(out=target, rows=rows, flagged=flagged, drift=json and workflow.drift_in(listed.parts))
-        print(f"Wrote {rows:,} rows to {target}; {flagged:,} rows are flagged as at risk.")
+        written = workflow.write_predictions(scorer, source, wanted, outcome.options, target, earlier)
+        drift = json and workflow.drift_in(written.parts)
+        outcome.facts.update(out=target, **list_facts(written.listed, written.files), drift=drift)
+        print(*list_in_words(written.listed, target), sep="\n")
 
 
 @app.command()
@@ -47,15 +57,30 @@ def evaluate(
     model: options.ModelName,
     data: options.Data,
     top: options.Top = None,
+    lists: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--list", metavar="FILE|URL", help="A list made with --control: did contact work? May be repeated."
+        ),
+    ] = None,
     as_of: options.AsOf = None,
     accept: options.Accept = None,
     json: options.Json = None,
 ) -> None:
-    """Measure a model on newly labelled data, with the challenger beside the champion."""
+    """Measure a model on newly labelled data, beside any challenger. With --list, measure the effect of contact."""
+    from stagewise.report.list_summary import effect_in_words
     from stagewise.report.terminal import show_evaluation
     from stagewise.workflows import evaluate as workflow
+    from stagewise.workflows.contact_effect import measure_effect
 
     with reported("evaluate", as_of, accept, json) as outcome:
+        if lists and top:
+            raise StagewiseError("--list says who was flagged, so leave out --top.")
+        if lists:
+            effect = measure_effect(model, place_of(data), list(map(place_of, lists)), outcome.options)
+            outcome.facts.update(contact=effect.as_metrics | {"verdict": effect.verdict})
+            print(*effect_in_words(effect), sep="\n")
+            return
         results = workflow.evaluate(model, place_of(data), top, outcome.options)
         outcome.facts.update(results=[{"as_of": each.days, **each.as_metrics} for each in results])
         for result in results:

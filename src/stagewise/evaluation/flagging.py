@@ -61,10 +61,11 @@ class Capacity:
         """A percentage rounds up, so that a small cohort is not passed over."""
         return min(present, math.ceil(self.amount * present / 100 if self.is_percentage else self.amount))
 
-    def flag(self, risk: Floats, persons: Ints | None, cohorts: Ints | None = None) -> Mask:
+    def flag(self, risk: Floats, persons: Ints | None, cohorts: Ints | None = None, free: Mask | None = None) -> Mask:
         """Flag rows from the riskiest down, and stop before the first person too many; in each cohort, if given.
 
         Among equal risks the lower person number comes first. Without `persons` each row is a person.
+        A person whose rows are `free` is flagged in their turn, but takes up no place.
         """
         persons = np.arange(len(risk)) if persons is None else persons
         cohorts = np.zeros(len(risk), dtype=int) if cohorts is None else cohorts
@@ -72,6 +73,7 @@ class Capacity:
         flagged = np.zeros(len(risk), dtype=bool)
         for rows in np.split(order, np.flatnonzero(np.diff(cohorts[order])) + 1):
             first_rows = np.sort(np.unique(persons[rows], return_index=True)[1])
-            stop = np.append(first_rows, len(rows))[self.people(len(first_rows))]
+            counted = first_rows if free is None else first_rows[~free[rows[first_rows]]]
+            stop = np.append(counted, len(rows))[min(self.people(len(first_rows)), len(counted))]
             flagged[rows[:stop]] = True
         return flagged

@@ -1,14 +1,14 @@
-"""The adviser's list, in the format that its file name asks for."""
+"""The list as files, in the format that their name asks for. All of them are written, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
-import polars as pl
-
-from stagewise.arrays import Floats
 from stagewise.errors import StagewiseError, did_you_mean
+from stagewise.report.adviser_folder import AdviserFolder
 from stagewise.report.files import whole_file
-from stagewise.report.spreadsheets import inert_text, write_csv, write_xlsx
+from stagewise.report.risk_list import RiskList
+from stagewise.report.spreadsheets import write_csv, write_xlsx
 
 MAX_ROWS = {".csv": None, ".parquet": None, ".xlsx": 1_048_575, ".html": 100_000}
 
@@ -23,46 +23,43 @@ def check_list_path(path: Path, rows: int = 0) -> None:
         )
     if (limit := MAX_ROWS[suffix]) and rows > limit:
         raise StagewiseError(f"A {suffix} list may hold {limit:,} rows, and this has {rows:,}. Use .csv or .parquet.")
+    if path.is_dir():
+        raise StagewiseError(f"Cannot write {path}: it is a folder. Choose another path.")
 
 
-def write_list(
-    table: pl.DataFrame,
-    path: Path,
-    *,
-    title: str = "Risk list",
-    cohort: Sequence[str] = (),
-    activity: Floats | None = None,
-    simulated: bool = False,
-) -> None:
-    """Write a table that has `risk` and `at_risk`, and may have `rank`, `change` and `reason_1` onwards.
-
-    The other arguments are for the page: the columns that make a cohort, and rows by periods of activity, oldest first.
-    """
-    check_list_path(path, table.height)
-    with whole_file(path) as draft:
-        match path.suffix.lower():
-            case ".csv":
-                write_csv(table, draft)
-            case ".parquet":
-                table.write_parquet(draft)
-            case ".xlsx":
-                write_xlsx(table, draft)
-            case ".html":
-                from stagewise.report.list_page import render_list
-
-                draft.write_text(render_list(table, title, cohort, activity, simulated), encoding="utf-8")
+def record_path(out: Path) -> Path:
+    """The file that says who is held back. A page never does, so it gets one beside it."""
+    return out.with_name(f"{out.stem}-control.csv") if out.suffix.lower() == ".html" else out
 
 
-def with_change(table: pl.DataFrame, previous: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """Add `change`: the risk now less the risk in an earlier list, and blank for a row that was not in it."""
-    for name in (*keys, "risk"):
-        if name not in previous.columns:
-            raise StagewiseError(
-                f"The previous list has no column {name!r}.{did_you_mean(name, previous.columns)} "
-                "Give a list that this model wrote."
-            )
-    # Keys are compared as a CSV file holds them, so that the earlier list may come from any format.
-    as_written = [inert_text(pl.col(key).cast(pl.String)) for key in keys]
-    before = previous.select(*as_written, pl.col("risk").cast(pl.Float64, strict=False)).unique(keys, keep="last")
-    matched = table.select(as_written).join(before, on=keys, how="left", nulls_equal=True, maintain_order="left")
-    return table.with_columns(change=table["risk"] - matched["risk"])
+def files_of(listed: RiskList, out: Path) -> dict[Path, RiskList]:
+    """The main list, and all that go with it."""
+    files = {out: listed.for_advisers(), record_path(out): listed} if listed.has_control else {out: listed}
+    if column := listed.legend.split_by:
+        paths = AdviserFolder(out, column).paths(listed.owners)
+        files |= {paths[owner]: own for owner, own in listed.by_owner()}
+    return files
+
+
+def write_lists(files: Mapping[Path, RiskList]) -> None:
+    for path, listed in files.items():
+        check_list_path(path, listed.rows.height)
+    with ExitStack() as drafts:
+        for path, listed in files.items():
+            _write(listed, drafts.enter_context(whole_file(path)))
+
+
+def _write(listed: RiskList, path: Path) -> None:
+    match path.suffix.lower():
+        case ".csv":
+            write_csv(listed.table, path)
+        case ".parquet":
+            listed.table.write_parquet(path)
+        case ".xlsx":
+            formats = {"change": "+0.0%;-0.0%;0.0%", "value_at_risk": "#,##0.00"}
+            formats |= dict.fromkeys(["risk", *listed.further_risks], "0.0%")
+            write_xlsx(listed.table, path, {name: formats[name] for name in formats.keys() & listed.own_columns})
+        case ".html":
+            from stagewise.report.list_page import render_list
+
+            path.write_text(render_list(listed), encoding="utf-8")

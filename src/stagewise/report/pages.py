@@ -19,6 +19,14 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def amount(value: float) -> str:
+    """
+    >>> [amount(value) for value in (0.456, 12.5, 1234.56)]
+    ['0.46', '12.50', '1,235']
+    """
+    return f"{value:,.{0 if abs(value) >= 100 else 2}f}"
+
+
 _environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
@@ -28,6 +36,7 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.filters.update(
+    amount=amount,
     auc="{:.3f}".format,
     fine="{:.4f}".format,
     percent=percent,

@@ -1,6 +1,7 @@
 """CSV and Excel files in which text from the data can never run as a formula."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
     inert.rename(dict(zip(table.columns, headers, strict=True))).write_csv(path)
 
 
-def write_xlsx(table: pl.DataFrame, path: Path) -> None:
+def write_xlsx(table: pl.DataFrame, path: Path, formats: Mapping[str, str]) -> None:
+    """`formats` gives some columns their number format."""
     from xlsxwriter import Workbook
 
     table = table.with_columns(_for_excel(column) for column in table)
@@ -40,7 +42,6 @@ def write_xlsx(table: pl.DataFrame, path: Path) -> None:
         sheet = book.add_worksheet("List")
         sheet.add_write_handler(str, _write_text)
         sheet.write_row(0, 0, table.columns, book.add_format({"bold": True, "bottom": 1}))
-        formats = {"risk": "0.0%", "change": "+0.0%;-0.0%;0.0%"}
         for index, column in enumerate(table):
             style = book.add_format({"num_format": formats[column.name]}) if column.name in formats else None
             sheet.set_column(index, index, _width(column))
@@ -70,5 +71,5 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None)
 
 
 def _width(column: pl.Series) -> int:
-    longest = 6 if column.dtype.is_float() else max(map(len, map(str, column.head(200))), default=0)
+    longest = 8 if column.dtype.is_float() else max(map(len, map(str, column.head(200))), default=0)
     return min(max(longest, len(column.name)) + 4, 70)
