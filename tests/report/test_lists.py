@@ -77,12 +77,12 @@ def test_workbook_shows_each_window_as_a_risk_and_the_users_columns_as_they_are(
 def test_an_earlier_list_is_matched_in_any_format(tmp_path, suffix):
     keys = {"course": ["=A", "B", "B", "B", "C"], "id": ["1", "2", "3", "4", "5"]}
     now = pl.DataFrame(keys).with_columns(risk=0.5, at_risk=pl.Series([True, False, True, True, False]))
-    before = now[[4, 3, 1, 0]].with_columns(risk=pl.Series([1.0, 0.5, 0.75, 0.25]))
+    before = now[[4, 3, 1, 0]].with_columns(risk=pl.Series([1.0, 0.5, 0.75, 0.123456]))
     write_list(before.with_columns(at_risk=pl.col("risk") > 0.3), tmp_path / f"before{suffix}")
     earlier, now = EarlierList.read(tmp_path / f"before{suffix}"), now[:4]
 
     change, move = earlier.changes(now, list(keys))
-    assert change.to_list() == [0.25, -0.25, None, 0]
+    assert change.to_list() == pytest.approx([0.376544, -0.25, None, 0])
     assert move.to_list() == ["newly flagged", "no longer flagged", "newly flagged", "still flagged"]
     assert earlier.flagged_but_not_in(now, list(keys))["course"].to_list() == ["C"]
     with pytest.raises(StagewiseError, match="no column 'id'"):

@@ -13,7 +13,6 @@ from stagewise.data.dataset import Dataset
 from stagewise.data.schema.model import PEOPLE
 from stagewise.data.sources.opening import Data, source_of
 from stagewise.data.tables.assembling import Tables
-from stagewise.data.tables.single import read_table
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.recipe import Recipe
 from stagewise.report.risk_list import NEWLY, NO_LONGER, STILL
@@ -29,12 +28,11 @@ class EarlierList:
 
     @classmethod
     def read(cls, place: Data) -> Self:
-        if isinstance(place, Path):
-            if place.suffix.lower() == ".html":
-                raise StagewiseError("A page cannot be read back. Give the list as .csv, .xlsx or .parquet.")
-            return cls(read_table(place))
-        recipe = Recipe(name="list")
-        return cls(Tables(recipe, source_of(place, recipe)).read(PEOPLE, recipe.people).lazy().collect())
+        if isinstance(place, Path) and place.suffix.lower() == ".html":
+            raise StagewiseError("A page cannot be read back. Give the list as .csv, .xlsx or .parquet.")
+        recipe = Recipe.parse({"name": "list", "columns": {"risk": {"unit": "fraction"}}})  # a workbook shows 25%
+        tables = Tables(recipe, source_of(place, recipe))
+        return cls(tables.read(PEOPLE, recipe.people, at_once=True).lazy().collect())
 
     def column(self, name: str, hint: str = "Give a list that this model wrote.") -> pl.Series:
         if name not in self.table.columns:
@@ -75,7 +73,7 @@ class EarlierList:
             return self.table.clear()
         return self.table.filter(self.is_true("at_risk") & places_in(now[list(keys)], self.table).is_null())
 
-    def not_older_than(self, table: pl.DataFrame) -> Iterator[Fault]:
+    def why_not_newer(self, table: pl.DataFrame) -> Iterator[Fault]:
         """A model with fixed days gives the same day until the next is reached, and a cohort may be at any of them."""
         now, then = (each.get_column("last_day", default=pl.Series([None])) for each in (table, self.table))
         has_the_same_people = not table["change"].has_nulls()

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Ints, Mask
+from stagewise.arrays import Floats, Ints
 from stagewise.data.tables.labels import meaning
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.control import ControlGroup
@@ -113,7 +113,7 @@ class Listing:
     def _flags(self, scores: pl.DataFrame) -> list[pl.Series]:
         """`at_risk` always means "contact", so that no program that acts on it reaches the held back."""
         top, control = self.options.top, self.options.control
-        is_drawn: Mask | None = control and control.holds(self.columns.person_ids())
+        is_drawn = control.holds(self.columns.person_ids()) if control else None
         chosen = scores["at_risk"].to_numpy()
         if top:
             chosen = top.flag(_priority(scores), self._persons, self._quota_groups(), is_drawn)
@@ -183,9 +183,10 @@ def _nobodys(rows: int) -> pl.Series:
     return pl.repeat(None, rows, dtype=pl.String, eager=True).alias(OWNER)
 
 
-def _priority(scores: pl.DataFrame) -> Ints:
+def _priority(scores: pl.DataFrame) -> Floats:
     """Higher for whom it pays more to contact. Among equal values at risk, the risk decides."""
-    return _ranks([scores[name].fill_null(0) for name in ("value_at_risk", "risk") if name in scores.columns])
+    criteria = [scores[name].fill_null(0) for name in ("value_at_risk", "risk") if name in scores.columns]
+    return _ranks(criteria).astype(float)
 
 
 def _ranks(columns: Sequence[pl.Series]) -> Ints:

@@ -61,7 +61,7 @@ def predict(
     _tell_what_scores_lack(parts)
     listed = Listing(scorer, ListColumns(export.timeline, parts), skipped, options, earlier).risk_list()
     if earlier:
-        export.findings.weigh(NOT_NEWER, earlier.not_older_than(listed.table), np.ones(len(listed.rows), bool))
+        export.findings.weigh(NOT_NEWER, earlier.why_not_newer(listed.table), np.ones(len(listed.rows), bool))
     return Prediction(listed, parts)
 
 
