@@ -106,7 +106,7 @@ def test_a_shop_with_only_a_log_ranks_by_what_people_spent_and_counts_the_silent
 
 def test_a_history_gives_its_value_at_the_cutoff_even_if_it_is_no_feature(store):
     tables, day = club.club(), datetime.date(2024, 7, 1)
-    fit(tables, recipe_file(club.RECIPE), cutoff="latest", drop="plan", people__join=[])
+    fit(tables, recipe_file(club.RECIPE), cutoff="latest", drop="plan")
     listed = stagewise.load("club").predict(tables, as_of=day, value="fee", per="plan", top=5).set_index("member")
     plans = tables["plans"].filter(pl.col("changed").dt.date() <= day).sort("changed").unique("member", keep="last")
     columns = ["plan", "fee"]
