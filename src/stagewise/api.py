@@ -50,6 +50,7 @@ class Model:
         per: str | None = None,
         value: str | None = None,
         control: str | None = None,
+        where: str | None = None,
         previous: Source | None = None,
         out: str | Path | None = None,
         split_by: str | None = None,
@@ -57,7 +58,7 @@ class Model:
     ) -> pd.DataFrame:
         """What `stagewise predict` writes, which with `out` it also does. Findings and counts are in its `attrs`."""
         options = predicting.ListOptions.parse(
-            reasons, top, per_cohort, control, value=value, per=per, split_by=split_by
+            reasons, top, per_cohort, control, value=value, per=per, split_by=split_by, where=where
         )
         source, reading = as_data(data), ExportOptions.parse(as_of, accept)
         earlier = None if previous is None else as_data(previous)

@@ -125,6 +125,8 @@ def test_each_adviser_gets_their_quota_and_so_do_those_with_none(churn, people):
     [
         ({"value": "fees"}, "neither a column of the data nor a feature. Did you mean 'fee'"),
         ({"value": "adviser"}, "'adviser' of the data must hold numbers"),
+        ({"where": "age > 200"}, "Nobody who can be scored meets"),
+        ({"where": "age > avg(age)"}, "sees one row at a time"),
         ({"per": "adviser"}, "--per needs --top"),
         ({"split_by": "adviser"}, "needs `out`"),
         ({"split_by": "adviser", "out": "sqlite:///lists.db"}, "must name a file"),
@@ -201,6 +203,16 @@ def test_the_page_marks_who_is_new_says_who_left_and_draws_what_the_reasons_coun
     clicks = pd.read_csv(course / "clicks.csv").query("21 <= day <= 27").groupby(key).clicks.sum()
     beside_the_bars = list(map(int, re.findall(r"</svg> (\d+)", page)))
     assert beside_the_bars == clicks.reindex(listed.set_index(key).index, fill_value=0).tolist()
+
+
+def test_where_spends_the_capacity_on_one_term_and_changes_no_risk(demo, course):
+    everyone = demo.predict(course, as_of=27).query("term == '2025A'")
+    listed = demo.predict(course, as_of=27, where="term = '2025a'", top=30, value="entry_score", out="term.html")
+    assert sorted(listed.risk) == sorted(everyone.risk)
+    assert listed.attrs["flagged_people"] == 30
+    assert listed.attrs["unscored"] == {
+        "had left": len(pd.read_csv(course / "students.csv").query("term == '2025A'")) - len(listed)
+    }
 
 
 def effect_of(command, model, data, *lists):

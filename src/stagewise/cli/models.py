@@ -30,6 +30,9 @@ def predict(
     control: Annotated[
         str | None, typer.Option(metavar="SHARE", help="Hold back this share of the flagged, such as 10%.")
     ] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="List only the people who meet this condition.")
+    ] = None,
     previous: Annotated[
         str | None, typer.Option(metavar="FILE|URL", help="The last list, to show what has changed.")
     ] = None,
@@ -42,7 +45,9 @@ def predict(
     from stagewise.workflows import predict as workflow
 
     with reported("predict", as_of, accept, json) as outcome:
-        wanted = workflow.ListOptions.parse(reasons, top, per_cohort, control, value=value, per=per, split_by=split_by)
+        wanted = workflow.ListOptions.parse(
+            reasons, top, per_cohort, control, value=value, per=per, split_by=split_by, where=where
+        )
         source, target, earlier = place_of(data), place_of(out), options.place_if_given(previous)
         scorer = workflow.load_scorer(model)
         target = workflow.list_place(target, scorer.recipe)

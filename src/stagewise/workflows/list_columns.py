@@ -1,14 +1,14 @@
 """What an export knows of the scored rows beyond their risk: who they are, and any column that an option names."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from stagewise.arrays import Ints
+from stagewise.arrays import Ints, Mask
 from stagewise.data.columns.casting import texts_of
 from stagewise.data.columns.ids import loosely
 from stagewise.data.columns.names import name_key
@@ -19,7 +19,9 @@ from stagewise.data.files.cells import Cells
 from stagewise.data.schema.converter import Converter
 from stagewise.data.schema.model import PEOPLE, ColumnSchema
 from stagewise.data.schema.words import names_a_person, names_an_id
+from stagewise.data.tables.expressions import filtered
 from stagewise.data.tables.history import HistoryTable
+from stagewise.data.tables.log import POSITION
 from stagewise.data.tables.roster import Roster, person_codes
 from stagewise.errors import StagewiseError, did_you_mean
 from stagewise.stacking.scorer import Scored
@@ -33,14 +35,19 @@ Reader = Callable[[Scored], pl.Series]
 
 @dataclass(frozen=True)
 class ListColumns:
-    """Each column that it gives has the parts' rows, one part after another."""
+    """Each column that it gives has the parts' wanted rows, one part after another."""
 
     timeline: Timeline
     parts: Sequence[Scored]
+    is_wanted: Mask  # for each row of the people table
 
     @cached_property
     def position(self) -> Ints:
-        return np.concatenate([np.asarray(part.people.position) for part in self.parts])
+        return self._scored[self.is_wanted[self._scored]]
+
+    def joined(self, tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        """From a table for each part."""
+        return pl.concat(tables, how="vertical_relaxed").filter(self.is_wanted[self._scored])
 
     def named(self, name: str, option: str) -> pl.Series:
         """A column of the people table, a history's value or a feature, under its own spelling."""
@@ -53,7 +60,7 @@ class ListColumns:
         pieces = [own[found](part).alias(found) for own, part in zip(everyones, self.parts, strict=True)]
         if pieces[0].dtype.is_nested() or pieces[0].dtype in (pl.Binary, pl.Object):
             raise StagewiseError(f"{option} names {found!r}, which holds lists or objects.")
-        return pl.concat([each.to_frame() for each in pieces], how="vertical_relaxed").to_series()
+        return self.joined(each.to_frame() for each in pieces).to_series()
 
     def amounts(self, name: str) -> pl.Series:
         """As numbers, though a column that the model has no use for arrives as text."""
@@ -92,9 +99,13 @@ class ListColumns:
             recent = events.age < 7 * _WEEKS
             counts = 1 if events.count is None else events.count[recent]
             np.add.at(table, (events.row[recent], _WEEKS - 1 - events.age[recent] // 7), counts)
-            tables.append(table)
-        weeks = np.concatenate(tables)
+            tables.append(pl.Series(table).to_frame())
+        weeks = self.joined(tables).to_series().to_numpy()
         return name, pl.Series(weeks[:, weeks.any(axis=0).argmax() :])  # from the first in which anyone was active
+
+    @cached_property
+    def _scored(self) -> Ints:
+        return np.concatenate([np.asarray(part.people.position) for part in self.parts])
 
     def _readers(self, part: Scored) -> Iterator[tuple[str, Reader]]:
         """Of two with one name, the first counts."""
@@ -112,6 +123,14 @@ class ListColumns:
         rows = Rows(position, day.astype(np.int32), moments=None if roster.cutoff is None else roster.cutoff[position])
         tables = [replace(each, labels={name: name} if each is table else {}) for each in self.timeline.histories]
         return next(histories_at(tables, roster, rows, None, only_values=True))
+
+
+def who_meets(condition: str | None, roster: Roster) -> Mask:
+    if condition is None:
+        return np.ones(len(roster), bool)
+    people, columns = roster.frame.lazy().with_row_index(POSITION), roster.schema.columns[PEOPLE]
+    found = filtered(people, condition, columns, "the people table").select(POSITION).collect()
+    return np.isin(np.arange(len(roster)), found[POSITION])
 
 
 def persons_in(roster: Roster) -> Ints:

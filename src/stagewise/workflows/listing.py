@@ -10,10 +10,12 @@ import numpy as np
 import polars as pl
 
 from stagewise.arrays import Floats, Ints
+from stagewise.config import Section
 from stagewise.data.tables.labels import meaning
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.control import ControlGroup
 from stagewise.evaluation.flagging import Capacity
+from stagewise.recipe.sql import Sql
 from stagewise.report.risk_list import OWNER, PERSON, WEEKS, WHY, Legend, RiskList
 from stagewise.stacking.scorer import Scorer
 from stagewise.workflows.earlier_lists import EarlierList, places_in
@@ -21,7 +23,9 @@ from stagewise.workflows.list_columns import ListColumns, as_groups, persons_in
 
 logger = logging.getLogger(__name__)
 
-_NOT_IN_THE_DATA = "is no longer in the data"
+
+class Condition(Section):
+    where: Sql | None
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,20 @@ class ListOptions:
     per: str | None = None  # `top` holds for each value of this column
     split_by: str | None = None
     control: ControlGroup | None = None
+    where: str | None = None  # a condition on the people table
 
     def __post_init__(self) -> None:
+        Condition.parse({"where": self.where})
         if self.per and not self.top:
             raise StagewiseError("--per needs --top, which says how many people each one can contact.")
 
     @classmethod
     def parse(
-        cls, reasons: int, top: str | int | None, per_cohort: bool, control: str | None, **columns: str | None
+        cls, reasons: int, top: str | int | None, per_cohort: bool, control: str | None, **texts: str | None
     ) -> Self:
         capacity = None if top is None else Capacity.parse(str(top))
         group = None if control is None else ControlGroup.parse(str(control))
-        return cls(reasons, capacity, per_cohort, control=group, **columns)
+        return cls(reasons, capacity, per_cohort, control=group, **texts)
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Listing:
 
     @cached_property
     def _listed(self) -> pl.DataFrame:
-        return pl.concat([part.listed(with_shown=True) for part in self.columns.parts], how="vertical_relaxed")
+        return self.columns.joined(part.listed(with_shown=True) for part in self.columns.parts)
 
     @cached_property
     def _asked(self) -> dict[str, pl.Series]:
@@ -145,8 +151,8 @@ class Listing:
         return self._owners(people) if is_known else _nobodys(len(people))
 
     def _unscored(self) -> pl.DataFrame:
-        reasons = pl.Series(WHY, list(self.skipped.values()), pl.String)
-        return pl.DataFrame([reasons, self._present_owners.gather(pl.Series(list(self.skipped), dtype=pl.Int64))])
+        position, reasons = np.fromiter(self.skipped, int), pl.Series(WHY, list(self.skipped.values()), pl.String)
+        return pl.DataFrame([reasons, self._present_owners.gather(position)]).filter(self.columns.is_wanted[position])
 
     def _gone(self, called: Mapping[str, str]) -> pl.DataFrame:
         """Who was flagged last time and is not scored now. They belong to their present adviser, or else their last."""
@@ -154,11 +160,14 @@ class Listing:
             return self._unscored().clear()
         gone = self.earlier.flagged_but_not_in(self._inputs, self._identity)
         position = places_in(self.columns.timeline.roster.frame[self._identity], gone)
-        why = pl.Series(WHY, [self.skipped.get(each, _NOT_IN_THE_DATA) for each in position], pl.String)
+        why = pl.Series(WHY, [self._why_not_listed(each) for each in position], pl.String)
         owners = self._present_owners.gather(position).fill_null(self._owners(gone))
         shown = gone.select(name for name in called.values() if name in gone.columns).with_columns(why, owners)
         split_by = self._asked.get("--split-by")
         return shown if split_by is None else shown.with_columns(owners.alias(called[split_by.name]))
+
+    def _why_not_listed(self, position: int | None) -> str:
+        return "is no longer in the data" if position is None else self.skipped.get(position, "does not meet --where")
 
     def _legend(self, called: Mapping[str, str], log: str | None) -> Legend:
         recipe, label, schema = self.scorer.recipe, self.scorer.label, self.scorer.schema

@@ -24,7 +24,7 @@ from stagewise.stacking.scorer import Scored, Scorer
 from stagewise.tracking import registry
 from stagewise.tracking.opening import opened_store
 from stagewise.workflows.earlier_lists import EarlierList
-from stagewise.workflows.list_columns import ListColumns
+from stagewise.workflows.list_columns import ListColumns, who_meets
 from stagewise.workflows.listing import Listing, ListOptions
 from stagewise.workflows.sources import check_not_an_input
 
@@ -57,9 +57,12 @@ def predict(
     previous = list_place(previous, scorer.recipe) if isinstance(previous, Address) else previous
     earlier = None if previous is None else EarlierList.read(previous)
     export = scorer.open(replace(data, only_the_present=True) if isinstance(data, Address) else data, reading)
+    is_wanted = who_meets(options.where, export.timeline.roster)
     parts, skipped = scorer.score(export, options.reasons)
+    if not len((columns := ListColumns(export.timeline, parts, is_wanted)).position):
+        raise StagewiseError(f"Nobody who can be scored meets the condition {options.where!r}.")
     _tell_what_scores_lack(parts)
-    listed = Listing(scorer, ListColumns(export.timeline, parts), skipped, options, earlier).risk_list()
+    listed = Listing(scorer, columns, skipped, options, earlier).risk_list()
     if earlier:
         export.findings.weigh(NOT_NEWER, earlier.why_not_newer(listed.table), np.ones(len(listed.rows), bool))
     return Prediction(listed, parts)
