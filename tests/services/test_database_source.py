@@ -62,9 +62,9 @@ def test_postgresqls_own_types_lose_nothing(url):
         "create schema crm",
         """create materialized view crm."Odd" as select 12345678901234567890::numeric as id, 'NaN'::float8 as nan,
         '2024-03-31 09:00+02'::timestamptz as at, date '2024-01-31' as day, interval '1 hour' as spent, true as paid,
-        'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid as token, null::int as blank""",
+        'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid as token, null::int as blank, 12.500 as price""",
     )
-    assert rows_of(url, file="crm.odd") == [
+    assert rows_of(f"{url}?options=-c%20timezone%3DAsia/Kolkata", file="crm.odd") == [
         (
             "12345678901234567890",
             None,
@@ -74,6 +74,7 @@ def test_postgresqls_own_types_lose_nothing(url):
             True,
             "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
             None,
+            12.5,
         )
     ]
     assert rows_of(url, query="select '5%'::text, ':x' where 'a' like '%'") == [("5%", ":x")]

@@ -11,6 +11,7 @@ from support import QUICK, customers
 import stagewise
 from stagewise.data.databases.address import Address
 from stagewise.report.list_table import write_list_table
+from stagewise.tracking.parameters import downloaded
 
 URL = "sqlite:///shop.db"
 
@@ -58,3 +59,11 @@ def test_a_list_that_fails_halfway_leaves_the_last_one(tmp_path, columns):
     with pytest.raises(stagewise.StagewiseError, match="Cannot write the table 'list'"):
         write_list_table(too_long.to_frame().with_columns(risk=0.1, **columns), address)
     assert contents(url) == {"list": {"id": ["1"], "risk": ["0.5"]}}
+
+
+def test_under_mlflow_run_data_may_still_lie_in_an_artifact_store(client, tmp_path):
+    (path := tmp_path / "customers.csv").write_text("id\n1\n")
+    client.log_artifact(run := client.create_run("0").info.run_id, str(path))
+    _, data, other = downloaded(["train", f"--data=runs:/{run}/customers.csv", f"--test={URL}"])
+    assert Path(data.removeprefix("--data=")).read_text() == "id\n1\n"
+    assert other == f"--test={URL}"

@@ -86,6 +86,7 @@ def test_batches_of_different_types_lose_nothing(url, monkeypatch):
         ("host=127.0.0.1 password=tiger", "URL looks like"),
         ("postgrse://me:tiger@127.0.0.1/shop", "knows no database 'postgrse'"),
         ("mssql+pymssql://me:tiger@127.0.0.1/shop", "pip install pymssql"),
+        ("sqlite://", "is a file"),
         ("env:NOT_SET", "NOT_SET is not set"),
     ],
 )
@@ -152,6 +153,12 @@ SHORT = SHOP | {"label": {"inactive_for": 10}}
 RECIPES = {
     "a people table": SHORT,
     "people from the log": SHORT | {"people": {"key": "customer"}},
+    "own features and label": SHORT
+    | {
+        "label": {"log": "orders", "where": "amount > 30", "within": 10},
+        "people": {"key": "customer"},
+        "logs": {"orders": LOG | {"features": {"spent": {"sum": "amount", "last": 60}, "idle": {"days_since": True}}}},
+    },
     "a filter": SHORT | {"people": {"key": "customer"}, "logs": {"orders": LOG | {"where": "kind = 'web'"}}},
 }
 STRAY = pl.DataFrame({"customer": [3, 4], "time": [datetime.date(2026, 5, 1), datetime.date(9999, 1, 1)]})

@@ -51,6 +51,8 @@ class Address:
                 "A database's URL looks like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE. "
                 "Write any @ after the user's name but the host's as %40."
             )
+        if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
+            raise StagewiseError("An SQLite database is a file, as in sqlite:///shop.db.")
         return cls(url, table)
 
     @property

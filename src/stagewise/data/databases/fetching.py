@@ -4,6 +4,8 @@ import datetime
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -50,8 +52,10 @@ def _column(name: str, values: list[Any]) -> pl.Series:
     if not kinds:
         return pl.Series(name, values, pl.Null)
     if kinds in ({datetime.date}, {datetime.datetime}, {datetime.timedelta}):
-        column = pl.Series(name, pa.array(values))
-        return column.dt.convert_time_zone("UTC") if getattr(column.dtype, "time_zone", None) else column
+        has_a_zone = any(getattr(each, "tzinfo", None) for each in islice(filter(None, values), 1))
+        return pl.Series(name, pa.array(values, pa.timestamp("us", "UTC") if has_a_zone else None))
+    if kinds == {Decimal}:  # as text, 12.500 could be taken for thousands
+        values = [None if each is None else _number(each) for each in values]
     if kinds & {dict, list}:  # as in Parquet, such a column is left out unless the recipe asks for it
         return pl.Series(name, [None if each is None else b"" for each in values], pl.Binary)
     if kinds <= {bytes, memoryview}:  # a short one is an id
@@ -59,3 +63,7 @@ def _column(name: str, values: list[Any]) -> pl.Series:
             name, [each.hex() if each and len(each) <= _LONGEST_ID else None for each in values], pl.String
         )
     return column_of(name, values)
+
+
+def _number(value: Decimal) -> int | float:
+    return int(value) if value.is_finite() and value == int(value) else float(value)
