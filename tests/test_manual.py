@@ -72,7 +72,7 @@ def test_the_readme(clone, client, course):
 def test_the_tutorial(clone, client):
     *_, training, _, listing, evaluation = follow("docs/tutorial.md")
 
-    assert re.search(r"Next-term AUC .*: 2014B, from earlier terms alone. Expect this in use.\nCV AUC", training)
+    assert re.search(r"Next-term AUC .*: 2014B, from earlier terms alone.\nExpect .* in use.*\nCV AUC", training)
     assert client.get_registered_model("oulad").aliases == {"champion": 2}
     assert "rows to list.html" in listing
     assert float(re.search(r"AUC +([\d.]+)", evaluation)[1]) > 0.7

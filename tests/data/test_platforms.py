@@ -130,6 +130,9 @@ def test_it_trains_and_scores(exports, client, command, name):
     scored = pl.read_csv("list.csv")
     key, day = scored.columns[: len(KEYS[name])], 27 if name in ("canvas", "moodle_database") else LAST_DAY
     assert sorted(scored.select(who(key))["who"]) == sorted(Truth(name, [day]).rows["who"])
+    if start := {"canvas": "start", "moodle_database": "startdate"}.get(name):
+        command("predict", name, "--data", data, "--out", "term.csv", "--where", f"{start} >= '2025-01-01'")
+        assert set(pl.read_csv("term.csv")[key[0]]) == set(CAMPUS.courses.filter(term="2025A")["course_id"])
 
 
 @pytest.mark.parametrize("name", PLATFORMS)

@@ -33,7 +33,7 @@ def shipped_recipe_for(unknown: UnknownData) -> Path | None:
 
 
 def _fits(recipe: Recipe, source: FirstRows) -> bool:
-    """Every file and column that it names is there, and each log names someone. A `where` may leave no first row."""
+    """Every file and column that it names is there, and each log names someone."""
     for table in (each for each in recipe.tables if each.origin):
         source.places(table)  # which refuses a missing one before any is read
     tables, key = Tables(recipe, source), recipe.people.key
@@ -45,6 +45,5 @@ def _fits(recipe: Recipe, source: FirstRows) -> bool:
         wanted[part] = [*wanted.get(part, key), recipe.label.column]
     return all(
         tables.load(part).lazy().select(list(dict.fromkeys(names))).drop_nulls(key).collect().height
-        or recipe.parts[part].where
         for part, names in wanted.items()
     )
