@@ -153,7 +153,7 @@ def test_a_history_gives_the_value_its_age_and_its_changes(opened):
 
 def test_what_tells_of_a_later_change_is_no_feature(opened):
     lines = [
-        f"{id_},2024-0{month}-01,{id_ % 2 + month},{month == 4},{f'2024-0{month + 1}-01' * (month < 4)}"
+        f"{id_},2024-0{month}-01,{id_ % 2 + month},{month == 4 and id_ > 0},{f'2024-0{month + 1}-01' * (month < 4)}"
         for id_ in range(9)
         for month in (1, 2, 4)
     ]
@@ -243,7 +243,7 @@ def test_a_request_gives_the_features_of_the_files_whatever_else_it_holds(tmp_pa
         ({"logs.orders.where": "amont > 1"}, "Did you mean 'amount'"),
         ({"logs.orders.where": "amount + 1"}, "not true or false"),
         ({"logs.orders.where": "kind > 1"}, "does not fit"),
-        ({"logs.orders.where": "cast(kind as int) > 1"}, r"does not fit orders: conversion .* column 'kind'\.$"),
+        ({"logs.orders.where": "cast(kind as int) > 1"}, r"does not fit orders: conversion .* column 'kind'\. If"),
         ({"logs.orders.features": {"x": {"sum": "kind"}}}, "needs numbers"),
         ({"logs.orders.features": {"x": {"sum": "amount", "max": "amount"}}}, "exactly one of"),
         ({"logs.orders.features": {"plan": {"count": True}}}, "name of a column"),
@@ -269,9 +269,68 @@ def test_a_mistake_is_named(opened, changes, message):
         ("id = '1' and time >= '2024-02-01'", 2),
         ("amount || 'x' = '10x'", 1),
         ("case when kind = 'sale' then amount else 0 end > 8", 1),
+        ("'refund' = kind", 2),
+        ("time - time < 0.5 and amount > 9", 1),
         ("extract(hour from time) < 12", 1),
     ],
 )
 def test_a_condition_keeps_the_rows_that_meet_it(opened, sql, count):
     events = opened({"logs.orders.where": sql}).labelled(None).logs["orders"]
     assert np.count_nonzero(events.row < 2) == count
+
+
+@pytest.mark.parametrize("words", [("true", "false"), ("1", "0"), ("Yes", "No")], ids=str)
+@pytest.mark.parametrize("sql", ["test = false", "test <> true", "not test", "not (test)", "if(test, 1, 0) = 0"])
+def test_yes_and_no_mean_the_same_however_they_are_stored(opened, words, sql):
+    orders = f"id,time,kind,test\n1,2024-01-01,sale,{words[0]}\n2,2024-01-02,sale,{words[1]}"
+    assert opened({"logs.orders.where": sql}, orders=orders).labelled(None).logs["orders"].row.tolist() == [1]
+
+
+def test_a_date_among_moments_still_means_the_end_of_its_day(opened):
+    plans = FILES["plans"] + "\n2,2023-12-01 08:00:00,basic,red"
+    found = opened({"history.plans": {"file": "plans", "time": "changed"}}, plans=plans).labelled(None)
+    assert found.attributes["plan"][0] == "Plus"
+
+
+def test_a_label_file_is_matched_by_the_cutoff_too(opened):
+    export = opened({"label": {"file": "labels", "column": "z"}}, labels="id,cutoff,z\n1,2024-02-01,1\n2,2024-03-10,0")
+    people = export.labelled(None)
+    assert (people.position.tolist(), people.labels.tolist()) == ([1, 2], [0, 1])
+
+
+def test_rows_from_before_the_log_are_not_learnt_from(opened):
+    rows = "id,cutoff\n1,2023-01-01\n1,2024-02-01\n2,2024-03-10"
+    assert opened({"label": {"inactive_for": 10}}, rows=rows).labelled(None).position.tolist() == [1, 2]
+
+
+def test_leaving_counts_from_the_moment_of_the_cutoff(opened):
+    rows = "id,cutoff,left\n1,2024-03-01 09:00,2024-03-01 18:00\n2,2024-03-01 09:00,2024-03-11 18:00"
+    export = opened({"label": {"leaves_within": 10}, "people.left_at": "left"}, rows=rows)
+    assert export.labelled(None).labels.tolist() == [1, 0]
+
+
+def test_todays_value_does_not_get_past_a_history(opened):
+    plans, teams = {"file": "plans", "time": "changed"}, {"file": "teams", "time": "day", "by": "team"}
+    rows = "id,cutoff,y,plan,team\n1,2024-03-01,1,pro,red\n2,2024-03-01,0,basic,red"
+    export = opened({"history.plans": plans, "people.derive": {"is_pro": "plan = 'pro'"}}, rows=rows)
+    assert export.schema.features == []
+    with pytest.raises(StagewiseError, match="List the history 'plans' before 'teams'"):
+        opened({"history": {"teams": teams, "plans": plans}}, rows=rows)
+
+
+def test_a_dated_join_wins_over_todays_value(opened):
+    joins = ["now", {"file": "teams", "by": "team", "time": "day", "columns": "wins"}]
+    changes = {"logs.orders.join": joins, "logs.orders.features": {"most": {"max": "wins"}}}
+    assert opened(changes, now="id,team,wins\n1,blue,9").labelled(None).attributes["most"][0] == 6
+
+
+def test_a_request_may_have_no_events_or_a_blank_derived_value(tmp_path):
+    tables, recipe = club(), Recipe.parse(override(RECIPE, OWN_ROWS))
+    schema = Export.open(recipe, written(tables, tmp_path)).schema
+    [row] = as_rows(tables, tables["rows"].with_columns(until="cutoff").head(1))
+    for orders in ([], [{"time": row["cutoff"], "kind": "refund", "item": "a", "net": None}]):
+        export = Export.from_request(recipe, pd.DataFrame([row | {"orders": orders}]), schema)
+        assert export.present([None]).parts[0][1].attributes["refunded in 30 days", "refunds"].row(0) == (
+            0,
+            len(orders),
+        )

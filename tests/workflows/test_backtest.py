@@ -1,5 +1,6 @@
 """Backtests, the forecast's range, and each period on its own."""
 
+import datetime
 import json
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
-from exports import DAY, SHOP, shop, tables_of, written
+from exports import DAY, OPENED, SHOP, shop, tables_of, written
 from support import QUICK, QUICK_OPTIONS, customers
 
 import stagewise
@@ -80,6 +81,24 @@ def test_one_period_is_no_forecast_and_no_backtest(client, command):
     Path("shop.yaml").write_text(yaml.safe_dump(SHOP))
     printed = command("train", "shop.yaml", "--data", written(shop(135), "short"), *QUICK_OPTIONS)[1]
     assert "A second snapshot needs 150 days" in printed
+
+
+def test_windows_that_overlap_do_not_flatter_the_next_term_or_an_evaluation(client, command):
+    random = np.random.default_rng(0)
+    orders = pl.DataFrame({"customer": random.integers(0, 300, 60_000), "amount": random.random(60_000)})
+    orders = orders.with_columns(time=OPENED + pl.duration(days=pl.Series(random.integers(0, 330, len(orders)))))
+    recipe = SHOP | {"cutoff": {"column": "day"}, "label": {"log": "orders", "where": "amount < 0.02", "within": 60}}
+    Path("s.yaml").write_text(yaml.safe_dump(recipe | {"logs": {"orders": {"file": "orders", "time": "time"}}}))
+
+    def at(weeks):
+        days = pl.DataFrame({"day": [OPENED + datetime.timedelta(weeks=each) for each in weeks]})
+        people = pl.DataFrame({"customer": range(300), "age": random_ages}).join(days, how="cross")
+        return written({"orders": orders, "people": people}, "data")
+
+    random_ages = random.normal(size=300)
+    model = stagewise.train("s.yaml", at(range(20, 32)), settings=QUICK | {"models": ["extra_trees"]})
+    assert model.next_term_auc < 0.6
+    assert "overlaps one that the model learnt" in command("evaluate", "shop", "--data", at([32]))[1]
 
 
 def test_evaluate_gives_each_period_on_its_own(client, command):

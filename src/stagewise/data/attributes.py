@@ -43,12 +43,13 @@ def _barred(tables: Tables, timeline: Timeline) -> dict[str, str]:
         for name, each in columns.items()
         if each.role == "unused" and "known_in_time" in str(how_to_keep(name, each))
     }
+    dated = {name for each in timeline.histories for name in each.labels.values()}
     for name in recipe.people.formulas:
         sources = recipe.people.sources_of([name]) - set(recipe.known_in_time)
-        if found := sorted(sources & {*outcome, *late, recipe.people.left_at}):
+        if found := sorted(sources & {*outcome, *late, *dated, recipe.people.left_at}):
             barred[name] = f"it is made of {found[0]!r}, which may tell the future"
     barred = {name: why for name, why in barred.items() if name not in recipe.known_in_time}
-    return barred | {name: "a history has it" for each in timeline.histories for name in each.labels.values()}
+    return barred | dict.fromkeys(dated, "a history has it")
 
 
 def _check_names(tables: Tables, timeline: Timeline) -> None:

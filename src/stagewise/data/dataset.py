@@ -80,7 +80,8 @@ class Dataset:
     audit: pl.DataFrame | None = None  # the columns whose groups are compared
     show: pl.DataFrame | None = None  # passed through to the adviser's list, and nowhere else
     last_day: pl.Series | None = None  # per row: its cutoff day, as the user writes days
-    moments: Floats | None = field(default=None, kw_only=True)  # per row: its cutoff, where rows share a count of days
+    moments: Floats | None = field(default=None, kw_only=True)  # per row: its cutoff, on a calendar
+    known_at: Floats | None = field(default=None, kw_only=True)  # per row: when its label was, if the data tells
     position: Ints | None = None  # per row: where it stands in the people table or the request
     has_own_cutoffs: bool = False  # so that to compare a row with others would show it their later days
 

@@ -27,6 +27,7 @@ from stagewise.recipe import Label
 logger = logging.getLogger(__name__)
 
 _BLANK_LABEL = "the label is blank"
+_OF_A_COURSE = 0.95  # of its activity; a few students come back for months
 _LABELLED = "with a known outcome"
 _NO_START = "the cohort's start date is blank"
 _NO_JOINING, _EARLY = "the day of joining is blank", "had not reached the cutoff"
@@ -77,17 +78,18 @@ class Selection:
         if timeline.as_of is not None:
             days = [without(day, {_EARLY: day > timeline.end[: len(day)]}) for day in days]
         days = [without(day, _not_over_yet(timeline, label, day)) for day in days]
+        if timeline.recipe.own_cutoff:
+            days = [without(day, _not_to_be_judged(timeline, day, trained)) for day in days]
         (evidence,), faulty = self._checked(replace(evidence, days=days, read=view.read))
         counts.update({reason: int(who.sum()) for reason, who in faulty.items()})
         days = [without(day, view.long_gone(day, from_files=True)) for day in evidence.days]
         days = [without(day, {reason: who & ~np.isnan(day) for reason, who in has_no_say.items()}) for day in days]
         rows = view.rows_on(days, list(periods))
         _account(counts, len(rows), f"{_LABELLED}{self._as_of(days)}")
-        if not label.window:
-            return view.dataset(rows.labelled(stated[rows.position])), evidence
         found = [_at_risk(rows, view, label, days) for days in label.windows]
-        people = view.dataset(rows.labelled(found[0]))
-        return replace(people, part_labels=dict(zip(label.parts, found, strict=False))), evidence
+        people = view.dataset(rows.labelled(found[0] if found else stated[rows.position]))
+        parts = dict(zip(label.parts, found, strict=False))
+        return replace(people, part_labels=parts, known_at=_known_at(rows, timeline)), evidence
 
     def present(
         self,
@@ -125,7 +127,7 @@ class Selection:
         reasons |= view.long_gone(day, from_files)
         day = _without(day, reasons)
         # Whoever has left since the cutoff needs no call.
-        if not recipe.cutoff_column:
+        if not recipe.own_cutoff:
             reasons["had left"] |= (roster.left <= reached) & ~np.isnan(day)
         day = _without(day, reasons)
         if from_files and len(roster):
@@ -183,8 +185,28 @@ def _at_risk(rows: Rows, view: View, label: Label, days: int) -> Floats:
     if label.reads_logs:
         at_risk = view.has_event(rows, label, days) != label.is_of_an_absence
     else:
-        at_risk = view.roster.left[rows.position] <= rows.day + days
+        at_risk = view.roster.left_at[rows.position] <= rows.later(days).moment
     return np.where(rows.later(days).moment > _covered_until(view.timeline)[rows.position], np.nan, at_risk)
+
+
+def _known_at(rows: Rows, timeline: Timeline) -> Floats | None:
+    """When the label's window ends, or else the course."""
+    recipe = timeline.recipe
+    if recipe.window and recipe.on_calendar:
+        return rows.later(recipe.window).moment
+    if not (recipe.people.term and recipe.people.starts_at and timeline.logs):
+        return None
+    return end_of(timeline.cohort_ends(_OF_A_COURSE)[rows.position])
+
+
+def _not_to_be_judged(timeline: Timeline, day: Floats, trained: ExportProfile | None) -> dict[str, Mask]:
+    """Rows with their own cutoffs may lie before the log, or share the days of their outcome with training's."""
+    recipe, has_day = timeline.recipe, ~np.isnan(day)
+    begins = day if recipe.cutoff_column else timeline.roster.joined
+    is_before = has_day & (begins < timeline.first_day - 1) & bool(recipe.dated and timeline.logs)
+    learnt_on = trained.cutoff if trained and recipe.cutoff_column else np.inf
+    overlaps = (day > learnt_on) & (day < learnt_on + recipe.window) & ~is_before
+    return {"the log does not go back to them": is_before, "their window overlaps one that the model learnt": overlaps}
 
 
 def _covered_until(timeline: Timeline) -> Floats:

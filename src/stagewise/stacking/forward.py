@@ -7,6 +7,7 @@ import numpy as np
 
 from stagewise.arrays import Floats, Mask
 from stagewise.data.dataset import Dataset
+from stagewise.data.periods import periods_of
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.aims import Metric
 from stagewise.evaluation.forecast import FEWEST_OF_A_CLASS, NextPeriod, aucs_by_period, forecast
@@ -26,10 +27,10 @@ from stagewise.stacking.workers import Workers
 
 def has_next_period(people: Dataset, split: Split) -> bool:
     """Whether both the latest term and those before it hold enough of each outcome."""
-    if people.periods is None or people.labels is None:
+    if not (people.periods and people.periods.levels) or people.labels is None:
         return False
-    latest = _latest(people, split)
-    sides = [latest, split.fitting(0) & ~latest, split.fitting(1) & ~latest]
+    latest, known = _latest_and_known(people, split)
+    sides = [latest, split.fitting(0) & known, split.fitting(1) & known]
     counts = [np.bincount(people.labels[side[: len(people)]], minlength=2) for side in sides]
     return bool(np.min(counts) >= FEWEST_OF_A_CLASS)
 
@@ -45,8 +46,8 @@ def estimate_next_period(
     metric: Metric,
 ) -> NextPeriod:
     assert people.periods
-    latest = _latest(people, split)
-    risk = _predict_latest(top.record, pool, latest, problem, split, workers, budget, metric)
+    latest, known = _latest_and_known(people, split)
+    risk = _predict_latest(top.record, pool, latest, problem, split.holding_out(~known), workers, budget, metric)
     labels, persons, weights = (
         problem.labels[latest],
         problem.persons[latest],
@@ -58,9 +59,11 @@ def estimate_next_period(
     return NextPeriod(term, auc, forecast(auc, list(by_period.values())), labels, risk, persons, weights)
 
 
-def _latest(people: Dataset, split: Split) -> Mask:
-    assert people.periods
-    return np.pad(people.periods.codes == people.periods.codes.max(), (0, len(split.parts) - len(people)))
+def _latest_and_known(people: Dataset, split: Split) -> tuple[Mask, Mask]:
+    """An outcome that was still open at the latest cutoff shares its days with the latest rows' own."""
+    *_, latest = periods_of(people)
+    tested = (0, len(split.parts) - len(people))
+    return np.pad(latest.rows, tested), np.pad(latest.known, tested)
 
 
 def _predict_latest(
@@ -73,10 +76,9 @@ def _predict_latest(
     budget: Budget,
     metric: Metric,
 ) -> Floats:
-    """The risks of the `latest` rows, from the models under `top` fitted again without them."""
+    """The risks of the `latest` rows, from the models under `top` fitted again on the rows that `split` leaves."""
     if top.reads_items:
         raise StagewiseError("Every model depends on items, which a new term does not share.")
-    split = split.holding_out(latest)
     records = {each.record.id: each.record for each in pool}
     risks = {each.record.id: each.risk for each in pool}
 
@@ -102,7 +104,7 @@ def _predict_latest(
                 fold=0,  # of the earlier terms, to stop on
                 predictions=predictions_matrix({id_: risks[id_] for id_ in record.inputs}) if record.inputs else None,
                 shortcuts=Shortcuts.within(
-                    seconds, int((~latest).sum()), len(record.inputs or problem.features.columns)
+                    seconds, int((~split.test).sum()), len(record.inputs or problem.features.columns)
                 ),
                 seconds=max(seconds, LEAST_SECONDS_PER_FIT),
             )

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from stagewise.data.dataset import Dataset
-from stagewise.data.export import Export
-from stagewise.data.periods import Period, dates_its_outcomes, periods_of, why_there_is_one_period
+from stagewise.data.periods import Period, periods_of, why_there_is_one_period
 from stagewise.data.subsets import subset
 from stagewise.errors import StagewiseError
 from stagewise.evaluation import metrics
@@ -64,7 +63,7 @@ def backtest(recipe: Recipe, preset: Preset, sources: Sources, options: Backtest
     ):
         store.check_will_do(f"{name}-pool")
         people, profile = export.to_train_on(cutoff := only_cutoff(export))
-        periods, fitter = _testable(people, export, recipe)[-options.periods :], StackFitter(recipe, preset, workers)
+        periods, fitter = _testable(people, recipe)[-options.periods :], StackFitter(recipe, preset, workers)
         with top_run(store, "backtest", recipe.name, f"backtest {recipe.name}") as run:
             content = fingerprint(people.labels, people.keys.write_csv())
             run.log_inputs([dataset_input("backtest", sources.training, content, len(people), people.period)])
@@ -97,10 +96,10 @@ def _check(options: BacktestOptions, recipe: Recipe, sources: Sources) -> None:
         check_not_an_input(options.out, recipe, sources.training)
 
 
-def _testable(people: Dataset, export: Export, recipe: Recipe) -> list[Period]:
+def _testable(people: Dataset, recipe: Recipe) -> list[Period]:
     """Those with enough of both outcomes, in themselves and in what was known before them."""
     labels, found = np.asarray(people.labels), []
-    for code, period in enumerate(periods_of(people, export.timeline)):
+    for code, period in enumerate(periods_of(people)):
         if recipe.cutoff == "latest" and people.periods:  # as a training on that day would
             period = period._replace(known=period.known & (people.periods.codes >= code - recipe.snapshots))
         counts = [np.bincount(labels[each], minlength=2) for each in (period.rows, period.known)]
@@ -111,8 +110,9 @@ def _testable(people: Dataset, export: Export, recipe: Recipe) -> list[Period]:
                 "%s is not scored: it, or what was known by its cutoff, has too few of an outcome.", period.name
             )
     if not found:
-        raise StagewiseError(f"A backtest needs an earlier period to learn from. {why_there_is_one_period(recipe)}")
-    if not dates_its_outcomes(people, export.timeline):
+        why = why_there_is_one_period(people, recipe)
+        raise StagewiseError(f"A backtest needs an earlier period to learn from. {why}")
+    if people.known_at is None:
         logger.info("Nothing dates the outcomes, so each period's count as known by the next one's cutoff.")
     return found
 

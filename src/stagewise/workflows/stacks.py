@@ -49,7 +49,7 @@ class StackFitter:
         pool, setup = stages.pool, stages.pool.setup
         can_look_ahead = looks_ahead and has_next_period(people, setup.split)
         tops = self._tops(stages, problem, budget, 1 - can_look_ahead * _NEXT_PERIOD_SHARE)
-        next_period, why_not = None, why_there_is_one_period(self.recipe) if looks_ahead else None
+        next_period, why_not = None, why_there_is_one_period(people, self.recipe) if looks_ahead else None
         if can_look_ahead:
             try:
                 with threadpool_limits(1):

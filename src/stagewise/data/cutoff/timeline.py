@@ -83,11 +83,11 @@ class Timeline:
         backwards = self.activity.whole.everyone.reversed().without_strays()
         return -float(backwards.days[-1]) if backwards else np.inf
 
-    def cohort_ends(self) -> Floats:
-        """For each person, the last day of their cohort's log; NaN if it has none."""
+    def cohort_ends(self, share: float = 1) -> Floats:
+        """For each person, the day on which their cohort's log, or this share of it, is over; NaN if it has none."""
         ends = np.full(len(self.roster.cohort_names), np.nan)
         for code, activity in self.activity.whole.by_cohort.items():
-            ends[code] = activity.days[-1]
+            ends[code] = activity.days[np.searchsorted(np.cumsum(activity.people), share * activity.people.sum())]
         return ends[self.roster.cohort_codes]
 
     def cutoffs(self) -> list[Cutoff]:

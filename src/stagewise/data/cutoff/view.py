@@ -41,7 +41,8 @@ class View:
 
     def away(self, days: Floats) -> dict[str, Mask]:
         """Who is not there on their day, by reason. Nobody has two reasons, and a NaN day has none."""
-        has_left = self.roster.left <= days
+        roster = self.roster
+        has_left = (roster.left <= days) & (roster.cutoff is None or roster.left_at <= roster.cutoff)
         return {"had left": has_left, "had not joined yet": (self.roster.joined > days) & ~has_left}
 
     def long_gone(self, days: Floats, from_files: bool) -> dict[str, Mask]:
@@ -114,11 +115,11 @@ class View:
             if self.same_person
             else None,
             last_day=last_day,
-            moments=rows.moment if recipe.on_calendar or recipe.own_cutoff else None,
+            moments=rows.moment if recipe.on_calendar else None,
         )
 
     def _away(self, days: Floats) -> Mask:
-        return (self.roster.left <= days) | (self.roster.joined > days)
+        return np.logical_or(*self.away(days).values())
 
 
 def table_dataset(recipe: Recipe, roster: Roster, rows: Rows) -> Dataset:

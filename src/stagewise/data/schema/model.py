@@ -52,7 +52,7 @@ class Schema(Section):
     positive: list[str] = Field(default_factory=list)  # the label's values that mean at risk
     look_back: int | None = None  # where the log began too late for the recipe's
     counts_days: bool = False  # own cutoffs are day numbers
-    timed: list[str] = Field(default_factory=list)  # the columns in which midnight is a moment, and not a whole day
+    has_timed_cutoffs: bool = False  # so that a cutoff at midnight is that moment, and not the whole day
     has_copied_logs: bool = False  # a person's rows are snapshots, each with its copy of the same events
 
     @cached_property

@@ -66,5 +66,5 @@ def _log_roles(recipe: Recipe, table: Table) -> dict[str, Role]:
     elif isinstance(table, History):
         groups = {"key": [*people.key, *table.by], "time": [table.time, *(join.time for join in table.join)]}
     elif recipe.label:
-        groups["label"] = [recipe.label.column]
+        groups |= {"time": [*people.times, recipe.cutoff_column], "label": [recipe.label.column]}
     return {name: role for role, names in groups.items() for name in names if name}

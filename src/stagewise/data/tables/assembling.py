@@ -9,7 +9,7 @@ import polars as pl
 from stagewise.data.columns.casting import as_text
 from stagewise.data.columns.names import require, respell, under_usual_names
 from stagewise.data.columns.spellings import MICROSECONDS_A_DAY
-from stagewise.data.files.cells import SAMPLE_ROWS, Cells, FileOptions
+from stagewise.data.files.cells import Cells, FileOptions
 from stagewise.data.files.finding import stem
 from stagewise.data.schema.converter import Converter
 from stagewise.data.schema.model import PEOPLE, ColumnSchema, FileSchema, Schema
@@ -38,7 +38,7 @@ class Tables:
         self.recipe, self.source, self._stored = recipe, source, stored
         self.columns = {part: dict(stored.columns.get(part, {})) if stored else {} for part in recipe.parts}
         self._files = dict(stored.files) if stored else {}
-        self._timed = set(stored.timed if stored else ())
+        self._has_timed_cutoffs = bool(stored and stored.has_timed_cutoffs)
 
     @property
     def is_training(self) -> bool:
@@ -46,15 +46,14 @@ class Tables:
 
     @property
     def schema(self) -> Schema:
-        return Schema(columns=self.columns, files=self._files, timed=sorted(self._timed))
+        return Schema(columns=self.columns, files=self._files, has_timed_cutoffs=self._has_timed_cutoffs)
 
-    def is_timed(self, part: str, frame: pl.DataFrame | pl.LazyFrame, name: str) -> bool:
-        """Whether the column had times of day in training. Other rows of an export or a request have no say."""
-        if self._stored is None:
-            times = frame.lazy().select(ticks(name, require(frame, [name], part)[name])).drop_nulls()
-            if (times.head(SAMPLE_ROWS).collect().to_series() % MICROSECONDS_A_DAY).max():
-                self._timed.add(f"{part}.{name}")
-        return f"{part}.{name}" in self._timed
+    def has_timed_cutoffs(self, people: pl.DataFrame, name: str) -> bool:
+        """Training decides, so that other rows of a later export or a request have no say."""
+        if self.is_training:
+            times = people.select(ticks(name, require(people, [name], describe(self.recipe.people))[name]))
+            self._has_timed_cutoffs = bool((times.to_series() % MICROSECONDS_A_DAY).max())
+        return self._has_timed_cutoffs
 
     def load(self, part: str, table: Table | None = None) -> pl.DataFrame | pl.LazyFrame:
         """A part of the recipe, or a table that is joined to it. Only a request's is in memory."""
@@ -99,13 +98,13 @@ class Tables:
             if not join.time:
                 frame = join_onto(frame, self.load(part, join).lazy(), join, check_joins and not join.optional)
             elif isinstance(table, Log | History):  # one that is joined to the people is a history
-                time, lookup = str(table.time), self.load(part, join).lazy()
-                are_timed = self.is_timed(part, frame, time), self.is_timed(f"{part}.{join.origin}", lookup, join.time)
-                frame = join_as_of(frame, time, lookup, join, are_timed)
+                frame = join_as_of(frame, str(table.time), self.load(part, join).lazy(), join)
         columns, source = self.columns[part], describe(table)
         for name, sql in table.formulas.items():
             if not self._is_an_unknown_outcome(name, sql, frame):
                 frame = with_formula(frame, name, sql, columns, source)
+                if part != PEOPLE and self.is_training:  # for a request that sends it
+                    self.guess(part, [pl.DataFrame(schema={name: frame.collect_schema()[name]})])
         for sql in table.conditions:
             frame = filtered(frame, sql, columns, source)
         frame = merged(frame, table.merge, source) if table.merge else frame

@@ -39,8 +39,8 @@ def ticks(name: str, dtype: pl.DataType) -> pl.Expr:
     return (pl.col(name).cast(pl.Float64) * MICROSECONDS_A_DAY).round().cast(pl.Int64, strict=False)
 
 
-def moments(name: str, dtype: pl.DataType, is_timed: bool | pl.Expr) -> pl.Expr:
-    """Like `ticks`, but a day with no time stands for its end."""
+def moments(name: str, dtype: pl.DataType, is_timed: bool | pl.Expr = False) -> pl.Expr:
+    """Like `ticks`, but midnight stands for the end of that day, unless it `is_timed`."""
     is_a_day = (ticks(name, dtype) % MICROSECONDS_A_DAY == 0) & (
         not is_timed if isinstance(is_timed, bool) else ~is_timed
     )
@@ -82,7 +82,7 @@ class Clock:
         day, time = ticks(name, pl.Datetime()) // MICROSECONDS_A_DAY, ticks(name, pl.Datetime()) % MICROSECONDS_A_DAY
         return Time(day.cast(pl.Int32), (time // 1_000_000).cast(pl.Int32))
 
-    def moment(self, frame: pl.DataFrame | pl.LazyFrame, name: str, is_timed: bool | pl.Expr) -> pl.Expr:
+    def moment(self, frame: pl.DataFrame | pl.LazyFrame, name: str, is_timed: bool | pl.Expr = False) -> pl.Expr:
         """On the common count. Needs the column `START`."""
         if self.time(frame, name).dated:
             return moments(name, pl.Datetime(), is_timed)

@@ -8,20 +8,23 @@ import polars as pl
 
 from stagewise.data.columns.casting import as_text, text_of
 from stagewise.data.columns.names import name_key, refuse_missing
-from stagewise.data.columns.spellings import folded
+from stagewise.data.columns.spellings import MOMENT, folded
 from stagewise.data.schema.converter import ColumnError
 from stagewise.data.schema.model import ColumnSchema
 from stagewise.errors import StagewiseError
 from stagewise.recipe.sql import Token, names_in, tokens_of
 
 _KEPT = "__kept"
+_IF_MISREAD = "If a column was misread, state its type under `columns`."
 _TEXT_TYPES = ("text", "varchar", "string", "char")
-_YES = ("true", "yes", "1", "t", "y")
+_YES, _NO = {"true", "yes", "1", "t", "y"}, {"false", "no", "0", "f", "n"}
+_ALSO = {"true": _YES, "false": _NO, "1": {"true"}, "0": {"false"}}  # a database may store true as 1
 _LETTERS = {"(": "(", ")": ")", ",": ",", "=": "=", "==": "=", "<>": "!", "!=": "!", "not": "n", "in": "i"}
-_LETTERS |= {"and": "&", "or": "&", "when": "w", "then": "t", "between": "b"}
+_LETTERS |= {"and": "&", "or": "&", "when": "w", "then": "t", "between": "b", "if": "f"}
 # In a sentence of one letter for each token: a column that is compared with values, or is a condition by itself.
 _COMPARISON = re.compile(r"(?<=[&wn(,])c(?:[=!]v|n?i\(v(?:,v)*\))(?=[&t),])")
-_FLAG = re.compile(r"(?<=[&wn])c(?=[&t)])")
+_REVERSED = re.compile(r"(?<=[&wn(,])v[=!]c(?=[&t),])")
+_FLAG = re.compile(r"(?<=[&wn])c(?=[&t),])|(?<=^,)c(?=&)|(?<=\()c(?=&)|(?<=[&wn]\()c(?=\))|(?<=f\()c(?=,)")
 
 
 def with_formula(
@@ -65,16 +68,26 @@ def _evaluated(
         for each in tokens_of(sql)
     ]
     refuse_missing(dtypes, [each.text for each in tokens if each.kind == "column"], source)
+    for found in _REVERSED.finditer(_sentence(tokens, is_condition)):
+        own = slice(found.start() - 1, found.end() - 1)
+        tokens[own] = tokens[own][::-1]
     operands, words = {}, [each.text for each in tokens]
-    tests = _tests_of_names(tokens, is_condition)
+    tests, dates = (
+        _tests_of_names(tokens, is_condition),
+        [kind == "column" and dtypes[word].is_temporal() for kind, word in tokens],
+    )
     for place, column in ((place, each.text) for place, each in enumerate(tokens) if each.kind == "column"):
+        if not words[place]:  # it has gone into the operand before it
+            continue
         operand, dtype = _operand(column, dtypes[column], columns.get(column))
+        if dates[place : place + 3] == [True, False, True] and words[place + 1] == "-":
+            operand = (operand - pl.col(words[place + 2]).cast(MOMENT)).dt.total_days(fractional=True)
+            words[place + 1 : place + 3] = ["", ""]
         if _is_joined_as_text(tokens, place):
             operand, dtype = as_text(pl.col(column), dtypes[column]), pl.String()
         end, values, is_negated = tests.get(place, (place, [], False))
         if values and (dtype == pl.String or (dtype.is_numeric() and not values[0][0].isdigit())):
-            names = (each[1:-1].replace("''", "'") if each.startswith("'") else each for each in values)
-            is_one_of = partial(_is_one_of, names={folded(text_of(each) or each) for each in names})
+            is_one_of = partial(_is_one_of, names=_names_of(values))
             text = as_text(pl.col(column), dtypes[column])
             operand = text.map_batches(is_one_of, pl.Boolean, is_elementwise=True) != is_negated
             words[place:end] = [""] * (end - place)
@@ -87,7 +100,7 @@ def _evaluated(
         except pl.exceptions.PolarsError as error:
             cause = re.split(r"\n| for \d+ out of| for value", str(error))[0]  # without anyone's values
             cause = re.sub(r"__operand_(\d+)", lambda found: tokens[int(found[1])].text, cause)
-            raise ColumnError(f"The expression {sql!r} does not fit {source}: {cause}.") from None
+            raise ColumnError(f"The expression {sql!r} does not fit {source}: {cause}. {_IF_MISREAD}") from None
         return values.dt.total_days(fractional=True) if values.dtype == pl.Duration else values
 
     # A row of blanks shows the type of the result, and most mistakes.
@@ -102,7 +115,7 @@ def _evaluated(
 def _operand(name: str, dtype: pl.DataType, column: ColumnSchema | None) -> tuple[pl.Expr, pl.DataType]:
     """Whole numbers would divide differently from the same numbers in a request, and codes may come as numbers."""
     if dtype.is_temporal():
-        return pl.col(name).cast(pl.Datetime("us")), pl.Datetime()
+        return pl.col(name).cast(MOMENT), pl.Datetime()
     if column.type in ("number", "time") if column else dtype.is_numeric():
         return pl.col(name).cast(pl.Float64, strict=False), pl.Float64()
     return as_text(pl.col(name), dtype), pl.String()
@@ -122,13 +135,25 @@ def _tests_of_names(tokens: list[Token], is_condition: bool) -> dict[int, tuple[
 
     These compare as names do everywhere else, so that 'refund' finds "Refund", and 7 finds "7".
     """
-    letters = "".join(kind[0] if kind in ("column", "value") else _LETTERS.get(word, ".") for kind, word in tokens)
-    sentence = ("&" if is_condition else "(") + re.sub(r"(b[^&]*)&", r"\1.", letters) + "&"
-    found = {each.start() - 1: (each.start(), list(_YES), False) for each in _FLAG.finditer(sentence)}
+    sentence = _sentence(tokens, is_condition)
+    found = {each.start() - 1: (each.start(), ["true"], False) for each in _FLAG.finditer(sentence)}
     for each in _COMPARISON.finditer(sentence):
         values = [token.text for token in tokens[each.start() - 1 : each.end() - 1] if token.kind == "value"]
         found[each.start() - 1] = each.end() - 1, values, each[0][1] in "!n"
     return found
+
+
+def _sentence(tokens: list[Token], is_condition: bool) -> str:
+    """A letter for each token, and one at each end. The `and` of a `between` joins no conditions."""
+    letters = "".join(kind[0] if kind in ("column", "value") else _LETTERS.get(word, ".") for kind, word in tokens)
+    letters = re.sub(r"(b[^&]*)&", r"\1.", letters)
+    return f"&{letters}&" if is_condition else f",{letters},"
+
+
+def _names_of(values: list[str]) -> set[str]:
+    texts = (each[1:-1].replace("''", "'") if each.startswith("'") else each for each in values)
+    names = {folded(text_of(each) or each) for each in texts}
+    return names.union(*(_ALSO.get(name, ()) for name in names))
 
 
 def _is_one_of(text: pl.Series, names: Collection[str]) -> pl.Series:

@@ -37,6 +37,7 @@ class HistoryTable:
 def open_histories(tables: Tables, recipe: Recipe, people: pl.DataFrame) -> list[HistoryTable]:
     """A later one may be matched by a column of an earlier one, as a team is by a driver's results."""
     opened, known = list[HistoryTable](), dict.fromkeys(people.columns)
+    dated = set[str]()  # the columns that the histories so far give
     taken = {*recipe.needed_people_columns, *recipe.show, recipe.label and recipe.label.column}
     for name, history in recipe.histories.items():
         part, source = f"history.{name}", f"the history {name!r}"
@@ -57,12 +58,15 @@ def open_histories(tables: Tables, recipe: Recipe, people: pl.DataFrame) -> list
                 f"Day numbers in {source} count from the start of a term, but it is not matched by "
                 f"{recipe.people.term!r}. Give it dates, and the people `starts_at`."
             )
-        is_timed = tables.is_timed(part, frame, history.time)
         entries = with_terms(frame.lazy(), history.features, columns, source)
-        entries = entries.with_columns(moments(history.time, frame.schema[history.time], is_timed).alias(MOMENT))
+        entries = entries.with_columns(moments(history.time, frame.schema[history.time]).alias(MOMENT))
         if undated := frame[history.time].null_count():
             logger.info("History %r: left out %s entries with no %r.", name, f"{undated:,}", history.time)
         is_own = set(by) <= set(recipe.people.key) - set(recipe.cohort_columns) or set(by) == set(recipe.people.key)
+        for earlier in opened if is_own else ():
+            if stale := sorted((set(earlier.by) & set(frame.columns)) - {*recipe.people.key, *dated}):
+                raise StagewiseError(f"List {source} before {earlier.name!r}, which is matched by its {stale[0]!r}.")
+        dated |= set(frame.columns) - set(by)
         labels = {each: each if is_own and each not in taken else f"{each} in {name}" for each in features}
         entries = entries.drop_nulls(MOMENT).sort(MOMENT, maintain_order=True)
         opened.append(HistoryTable(name, history, entries.collect(), by, is_dated, labels))
@@ -85,7 +89,7 @@ def _with_roles(
     columns: Mapping[str, ColumnSchema], frame: pl.DataFrame, by: list[str], recipe: Recipe, part: str
 ) -> dict[str, ColumnSchema]:
     statements, history = Statements(recipe, part), recipe.histories[part.removeprefix("history.")]
-    is_latest = frame.select(pl.struct(by).is_last_distinct()).to_series()
+    is_first, is_latest = frame.select(first=pl.struct(by).is_first_distinct(), last=pl.struct(by).is_last_distinct())
 
     def decided(name: str, column: ColumnSchema) -> ColumnSchema:
         stated = statements.about(name)
@@ -96,7 +100,7 @@ def _with_roles(
             return column.with_(role="time" if column.role == "time" else "link")
         if column.type == "date":
             return column.with_(role="unused", why="dates, which may be those of a later change")
-        if name not in recipe.known_in_time and _marks_the_latest(frame[name], is_latest):
+        if name not in recipe.known_in_time and _marks_the_latest(frame[name], is_first, is_latest):
             return column.with_(role="unused", why="a mark of the latest entry, which tells that no change follows")
         is_plain = stated.type or not (is_free_text(frame[name]) or why_it_identifies(frame[name], None))
         if column.type in ("id", "text") or not is_plain:
@@ -106,7 +110,16 @@ def _with_roles(
     return {name: decided(name, column) for name, column in columns.items()}
 
 
-def _marks_the_latest(values: pl.Series, is_latest: pl.Series) -> bool:
-    """Such as `is_current`, or an end that is blank while the entry holds."""
-    latest, earlier = values.filter(is_latest), values.filter(~is_latest)
-    return len(earlier) >= _FEWEST_CHANGES and latest.n_unique() == 1 and earlier.ne_missing(latest[0]).all()
+def _marks_the_latest(values: pl.Series, is_first: pl.Series, is_latest: pl.Series) -> bool:
+    """Such as `is_current`, or an end that is blank while the entry holds. Unlike "cancelled", it may come first."""
+    if (~is_latest).sum() < _FEWEST_CHANGES:
+        return False
+    latest = values.filter(is_latest)
+    is_marked = values.eq_missing(latest.mode()[:1])
+
+    def share(among: pl.Series) -> float:
+        return float(is_marked.filter(among).to_numpy().mean())
+
+    is_only = is_first & is_latest
+    may_come_first = min(share(is_latest), share(is_only)) >= 0.5 if is_only.any() else share(is_latest) >= 0.8
+    return share(~is_latest) <= 0.05 and may_come_first

@@ -52,10 +52,9 @@ def _count_unmatched(unmatched: int, keys: pl.DataFrame, file: str) -> None:
         logger.warning("%s people have no row in %s, so its columns are blank for them.", f"{unmatched:,}", file)
 
 
-def join_as_of(
-    frame: pl.LazyFrame, time: str, lookup: pl.LazyFrame, join: Join, are_timed: tuple[bool, bool]
-) -> pl.LazyFrame:
+def join_as_of(frame: pl.LazyFrame, time: str, lookup: pl.LazyFrame, join: Join) -> pl.LazyFrame:
     """Add to each row the columns of the lookup's latest row up to its own time."""
+    frame = frame.drop(set(join.columns) - {time, *join.by}, strict=False)  # undated, they would be today's
     own, since = frame.collect_schema(), str(join.time)
     lookup, by, added = _matched(frame, lookup, join)
     theirs = require(lookup, [since], describe(join))
@@ -65,10 +64,10 @@ def join_as_of(
     ):
         raise StagewiseError(f"Write {time!r} and the {since!r} of {describe(join)} both as dates or as day numbers.")
     left, right = comparable(by, own, theirs)
-    lookup = lookup.select(*right, *added, moments(since, theirs[since], are_timed[1]).alias(_WHEN))
+    lookup = lookup.select(*right, *added, moments(since, theirs[since]).alias(_WHEN))
     rows = lookup.drop_nulls([*by, _WHEN]).sort(_WHEN, maintain_order=True).collect()
     _refuse_lost_zeros(frame, rows, by, join, own, theirs)
-    frame = frame.with_columns(*left, moments(time, own[time], are_timed[0]).fill_null(-np.inf).alias(_WHEN))
+    frame = frame.with_columns(*left, moments(time, own[time]).fill_null(-np.inf).alias(_WHEN))
     joined = frame.with_row_index(_PLACE).sort(_WHEN).join_asof(rows.lazy(), on=_WHEN, by=by, check_sortedness=False)
     return joined.sort(_PLACE).drop(_PLACE, _WHEN)
 

@@ -31,8 +31,10 @@ def outcomes(tables: Tables, label: Label, people: pl.DataFrame) -> pl.Series:
         return people[column]
     if not key:
         raise StagewiseError("`label.file` is matched to the people by `people.key`, so name the key's columns there.")
+    labels = tables.load("label").lazy()
+    key = recipe.row_key if recipe.cutoff_column in labels.collect_schema() else key
     join = Join(file=label.file, query=label.query, by=key, columns=[column])
-    return join_onto(people.lazy().select(key), tables.load("label").lazy(), join, check=True).collect()[column]
+    return join_onto(people.lazy().select(key), labels, join, check=True).collect()[column]
 
 
 def positive_classes(values: pl.Series, stated: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """One log as a query: each event tied to its row of the people table, and read only up to a given day."""
 
 import logging
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import xor
@@ -61,7 +60,6 @@ class EventLog:
     roster: Roster
     clock: Clock
     work_set: pl.DataFrame | None = None  # all the work that is set, whether or not it was handed in
-    timed: Collection[str] = ()  # the columns in which midnight is a moment
 
     def holders(self, position: Ints) -> Ints:
         """The rows under which these rows' events are read. In a request, each row has its own."""
@@ -220,7 +218,7 @@ class EventLog:
                 columns.append(pl.col(name).cast(pl.Float32).alias(alias))
         for alias, name in ((MOMENT, log.time), (KNOWN_MOMENT, log.known_at)):
             if name and self.clock.recipe.own_cutoff:
-                columns.append(self.clock.moment(self.frame, name, name in self.timed).alias(alias))
+                columns.append(self.clock.moment(self.frame, name).alias(alias))
         outcome = [OUTCOME] if OUTCOME in self.frame.collect_schema() else []
         names = [*log.categories, *log.values, *map(term_of, log.features), *outcome]
         return [*columns, *map(pl.col, dict.fromkeys(names))]

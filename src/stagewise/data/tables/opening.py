@@ -38,16 +38,14 @@ def open_tables(tables: Tables) -> tuple[Recipe, Roster, dict[str, EventLog]]:
         people = _completed(_people_in(next(iter(frames.values())).lazy(), recipe), tables)
     elif is_request and recipe.people_from_log:
         people = _with_first_events(people, _in_memory(next(iter(frames.values()))), recipe)
-    roster = _roster(tables, recipe, people, frames)
+    roster = _roster(tables, recipe, people)
     logs = {}
     for name, log in recipe.logs.items():
-        part, frame = f"logs.{name}", frames[name]
-        times = filter(None, [log.long.time, log.known_at]) if recipe.own_cutoff else ()
-        timed = [each for each in times if tables.is_timed(part, frame, each)]
+        frame = frames[name]
         if isinstance(frame, pl.DataFrame):
             frame = frame.with_columns(roster.start_column.gather(frame[POSITION]))
         work_set = None if is_request else _work_set(tables, name, log)
-        logs[name] = EventLog(name, log.long, frame, roster, clock, work_set, timed)
+        logs[name] = EventLog(name, log.long, frame, roster, clock, work_set)
     return recipe, roster, logs
 
 
@@ -72,7 +70,7 @@ def _counts_days(recipe: Recipe, people: pl.DataFrame | None, frames: Mapping[st
     return not frames[name].collect_schema()[str(log.long.time)].is_temporal()
 
 
-def _roster(tables: Tables, recipe: Recipe, people: pl.DataFrame, frames: Mapping[str, Frame]) -> Roster:
+def _roster(tables: Tables, recipe: Recipe, people: pl.DataFrame) -> Roster:
     clock, source = Clock(recipe), "the request" if tables.source.is_request else describe(recipe.people)
     roster = Roster.of(people.drop(_FIRST, WHOLE_DAY, strict=False), recipe, source)
 
@@ -83,14 +81,11 @@ def _roster(tables: Tables, recipe: Recipe, people: pl.DataFrame, frames: Mappin
         roster = replace(roster, joined=for_each_row(clock.time(people, _FIRST).day))
     if not (own := recipe.own_cutoff):
         return roster
-    is_timed: bool | pl.Expr
-    if name := own.column or recipe.people.joined_at:
-        is_timed = tables.is_timed(PEOPLE, people, name)
-        is_timed = ~pl.col(WHOLE_DAY) & is_timed if own.column else is_timed
-    else:
-        log_name, log = next(iter(recipe.logs.items()))
-        name, is_timed = _FIRST, tables.is_timed(f"logs.{log_name}", frames[log_name], str(log.long.time))
-    moment = for_each_row(clock.moment(people, name, is_timed))
+    name = own.column or recipe.people.joined_at or _FIRST
+    is_timed = tables.has_timed_cutoffs(people, name)
+    moment = for_each_row(clock.moment(people, name, ~pl.col(WHOLE_DAY) & is_timed if own.column else is_timed))
+    if recipe.people.left_at:
+        roster = replace(roster, left_at=for_each_row(clock.moment(people, recipe.people.left_at)))
     return replace(roster, cutoff=moment + (own.after_joining or 0) * MICROSECONDS_A_DAY)
 
 

@@ -12,7 +12,7 @@ from stagewise.data.columns.codes import encode, encode_together
 from stagewise.data.columns.names import require
 from stagewise.data.dataset import Coded
 from stagewise.data.schema.model import Schema
-from stagewise.data.tables.clock import START, Clock
+from stagewise.data.tables.clock import START, Clock, end_of
 from stagewise.data.tables.periods import in_order
 from stagewise.errors import StagewiseError, listing
 from stagewise.recipe import Recipe
@@ -31,6 +31,7 @@ class Roster:
     start: Floats  # 0 where the recipe names none
     joined: Floats
     left: Floats
+    left_at: Floats  # the same as a moment
     cutoff: Floats | None = None  # as a moment, where each row has its own
     schema: Schema = field(default_factory=Schema)  # which columns are features, and whose each row is
 
@@ -58,7 +59,8 @@ class Roster:
         if people.term and people.term in frame.columns:
             terms = in_order(encode(frame[people.term], fold=True), people.terms, start if people.starts_at else None)
         cohorts = encode_together(frame, recipe.cohort_columns) if recipe.cohort_columns else None
-        return cls(frame, people.key, cohorts, terms, start, days(people.joined_at, start), days(people.left_at, start))
+        joined, left = days(people.joined_at, start), days(people.left_at, start)
+        return cls(frame, people.key, cohorts, terms, start, joined, left, end_of(left))
 
     @cached_property
     def first_row(self) -> Ints:
