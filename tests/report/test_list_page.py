@@ -3,6 +3,7 @@
 import datetime
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -66,7 +67,7 @@ def test_it_says_what_the_risk_is_of_and_whom_it_counts(page):
     assert page.locator("tbody tr:first-child td").all_inner_texts()[4:8] == [">99% newly flagged", "50%", "-50", " 12"]
     assert "Each bar is one week's clicks" in page.inner_text(".key")
     assert page.locator("tbody path[d^=M]").count() == 1
-    assert page.text_content("tbody title") == "3, 0, 12"
+    assert page.get_attribute(".weeks", "title") == "3, 0, 12"
 
 
 def test_text_stays_text(open_page, tmp_path):
@@ -175,9 +176,29 @@ def test_print_has_every_row_whole_under_headings_on_every_sheet(page):
     assert len(shown(page)) == 200
 
 
+def test_print_keeps_the_reasons_beside_many_columns(listed, open_page, tmp_path):
+    further = {f"further_column_{number}": pl.lit("some_long_value") for number in range(10)}
+    legend = replace(listed.legend, inputs=["id", *further], cohort=[])
+    write_lists(
+        {tmp_path / "wide.html": RiskList(listed.rows.head(5).drop("course", "email").with_columns(**further), legend)}
+    )
+    page = open_page(tmp_path / "wide.html")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 950, "height": 700})  # Letter on its side, within its margins
+    assert page.evaluate("document.documentElement.scrollWidth") == 950
+
+
 def test_print_is_no_wider_than_upright_paper(page):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
     assert page.evaluate("document.documentElement.scrollWidth") == 688
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("tbody tr:visible").count() == ROWS
+
+
+def test_an_adviser_whose_people_have_all_gone_still_sees_who(listed, open_page, tmp_path):
+    write_lists({tmp_path / "empty.html": replace(listed, rows=listed.rows.clear())})
+    page = open_page(tmp_path / "empty.html")
+    assert page.inner_text("#count") == "Nobody matches"
+    page.select_option("#status", GONE)
+    assert shown(page) == [5000]

@@ -16,6 +16,7 @@ from stagewise.report.risk_list import GONE, PERSON, WEEKS, WHY, RiskList
 
 PAGE_ROWS = 200  # laid out at a time, which keeps a long list quick
 BAR_HEIGHT = 20
+ROOM = 80  # characters of the user's columns that fit on paper beside ours, before words must break
 
 
 def render_list(listed: RiskList) -> str:
@@ -42,6 +43,7 @@ def render_list(listed: RiskList) -> str:
         gone_status=GONE,
         people=rows[PERSON].n_unique(),
         choices={title: each.unique().sort() for title, each in choices.items()},
+        is_wide=sum(max(map(len, [each.name, *each.head(PAGE_ROWS)])) for each in shown) > ROOM,
         has_reasons="reason_1" in own,
         weeks=rows[WEEKS].to_numpy().shape[1] if legend.log else 0,
         page_rows=PAGE_ROWS,

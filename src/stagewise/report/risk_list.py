@@ -104,7 +104,7 @@ class RiskList:
         """The sentences that both the page and the command add to the count of flagged rows."""
         if value := self.legend.value:
             total = self.rows.filter("at_risk")["value_at_risk"].sum()
-            yield f"Ranked by value at risk, which is risk times {value!r}. That of the flagged is {total:,.0f} in all."
+            yield f"Ranked by value at risk (risk times {value!r}), which comes to {total:,.0f} among the flagged."
         if moves := self.moves:
             yield f"Since the previous list: {'; '.join(f'{count:,} {move}' for move, count in moves.items())}."
         if reasons := self.unscored_by_reason:

@@ -20,6 +20,8 @@ from stagewise.report.spreadsheets import inert_text
 
 _ROUNDING = 1e-4  # of a risk in a list
 _PLACE = "__place"
+# Named, so that they are found in any letter case. A workbook shows a risk as 25%.
+_COLUMNS = {"risk": {"unit": "fraction"}, "at_risk": {}, "control": {}, "last_day": {}}
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class EarlierList:
     def read(cls, place: Data) -> Self:
         if isinstance(place, Path) and place.suffix.lower() == ".html":
             raise StagewiseError("A page cannot be read back. Give the list as .csv, .xlsx or .parquet.")
-        recipe = Recipe.parse({"name": "list", "columns": {"risk": {"unit": "fraction"}}})  # a workbook shows 25%
+        recipe = Recipe.parse({"name": "list", "columns": _COLUMNS})
         tables = Tables(recipe, source_of(place, recipe))
         return cls(tables.read(PEOPLE, recipe.people, at_once=True).lazy().collect())
 

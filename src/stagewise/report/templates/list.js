@@ -4,7 +4,8 @@ const headers = [...table.tHead.rows[0].cells];
 const [search, flag, count, more] = ["search", "status", "count", "more"].map((id) => document.getElementById(id));
 const groups = [...document.querySelectorAll(".group")];
 const controls = [search, flag, ...groups];
-const idColumns = headers.filter((header) => "id" in header.dataset).map((header) => header.cellIndex);
+const columnsWith = (mark) => headers.filter((header) => mark in header.dataset).map((header) => header.cellIndex);
+const [idColumns, textColumns] = ["id", "searched"].map(columnsWith);
 const pageRows = Number(table.dataset.pageRows);
 const ranked = [...table.tBodies[0].rows];
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -30,7 +31,7 @@ function matches(row, words) {
   if (groups.some((group, at) => group.selectedIndex > 0 && group.selectedIndex !== places[at])) return false;
   if (!hasStatus(row, words.length > 0)) return false;
   if (!words.length) return true;
-  row.searchText ??= folded([...row.querySelectorAll("td:not([data-value], .rank)")].map((cell) => cell.textContent).join(" "));
+  row.searchText ??= folded(textColumns.map((column) => row.cells[column]?.textContent).join(" "));
   return words.every((word) => row.searchText.includes(word));
 }
 
@@ -49,12 +50,12 @@ function show(atMost) {
   }
   table.tBodies[0].replaceWith(body);
   const [some, all] = [shown, matching].map((rows) => rows.length.toLocaleString("en"));
-  count.textContent = `Showing ${some} of ${all}${exact.size ? ", that id first" : ""}`;
+  count.textContent = shown.length ? `Showing ${some} of ${all}${exact.size ? ", that id first" : ""}` : "Nobody matches";
   more.hidden = shown.length === matching.length;
 }
 
-function sort() {
-  const header = headers[view.column];
+function inOrder(header) {
+  if (header.cellIndex === 0 && view.direction === "ascending") return ranked;
   const sign = view.direction === "ascending" ? 1 : -1;
   const compare = "numeric" in header.dataset ? (a, b) => a - b : collator.compare;
   const keyed = ranked.map((row) => {
@@ -63,21 +64,20 @@ function sort() {
   });
   // Blanks come last in either direction, and ties stay in order of rank.
   keyed.sort((a, b) => (a.key === "") - (b.key === "") || sign * compare(a.key, b.key));
-  sorted = keyed.map(({ row }) => row);
-  for (const other of headers) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", view.direction);
+  return keyed.map(({ row }) => row);
 }
 
 function update(changes) {
   Object.assign(view, changes, { values: controls.map((control) => control.value) });
-  if ("column" in changes) sort();
+  if ("column" in changes) sorted = inOrder(headers[view.column]);
+  for (const header of headers) header.ariaSort = header.cellIndex === view.column ? view.direction : null;
   show(view.limit);
   history.replaceState(view, "");
 }
 
 for (const header of headers) {
   header.addEventListener("click", () => {
-    const reverse = { ascending: "descending", descending: "ascending" }[header.getAttribute("aria-sort")];
+    const reverse = { ascending: "descending", descending: "ascending" }[header.ariaSort];
     update({ column: header.cellIndex, direction: reverse ?? header.dataset.first });
   });
 }
