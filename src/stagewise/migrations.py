@@ -104,6 +104,10 @@ def _log_norms_1(fields: Fields) -> Fields:
     return fields | {"has_listed_work": False}
 
 
+def _reference_1(fields: Fields) -> Fields:
+    return _renaming(of_logs="norms")(fields) | {"yardstick": fields["typical"]}
+
+
 def _renaming(**old_names: str) -> Callable[[Fields], Fields]:
     new_name = {old: new for new, old in old_names.items()}
     return lambda fields: {new_name.get(name, name): value for name, value in fields.items()}
@@ -128,6 +132,6 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
         "featurizer": _renaming(definitions="gauge", statistics="references"),
         "gauge": _renaming(axes="layouts"),
         "log_norms": _log_norms_1,
-        "reference": _renaming(of_logs="norms"),
+        "reference": _reference_1,
     },
 }

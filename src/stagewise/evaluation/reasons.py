@@ -1,7 +1,10 @@
-"""Why is this risk high? Ask the model what it would say if one fact about the person were typical of their cohort."""
+"""Why is this risk high? Ask the model what it would say if one fact about the person were typical.
+
+Typical means of those in their cohort who did well. Where most people lapse, the average person is no yardstick.
+"""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,19 +12,20 @@ from scipy.sparse import csr_array
 
 from stagewise.arrays import Floats, Ints, Mask
 from stagewise.evaluation.bins import Bins, enough_rows, sample, shrunk_means, totals
-from stagewise.evaluation.metrics import correlations
+from stagewise.evaluation.facts import group_facts
 from stagewise.evaluation.telling_words import quotation, telling_words
+from stagewise.features.attributes import FEATURE_SET
 from stagewise.features.matrix import Column, Matrix
+from stagewise.features.phrases import NO_PHRASES, Phrase, Phrases
 from stagewise.risks import log_odds
 from stagewise.storage import stored
 
 Score = Callable[[Matrix], Floats]
 
 MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
-SAME_FACT_ABOVE = 0.75  # topics whose leading columns correlate this much make one reason
 LEAST_EFFECT = 0.05  # in log odds
 LEAST_RISK = 1e-9  # so that even a near-certain risk has its reasons
-FAIR_PART = 0.25
+FAIR_PART = 1 / 3
 FITTING_ROWS = 10_000
 IMPORTANCE_ROWS = 200
 VALUES_PER_CALL = 16_000_000
@@ -49,30 +53,35 @@ class Explainer:
     telling_words: dict[str, Floats]  # by a text's column: how surely each word goes with the outcome, or 0
 
     @classmethod
-    def fit(cls, rows: Matrix, labels: Ints | Floats, hidden_topics: Collection[str] = ()) -> "Explainer":
+    def fit(
+        cls, rows: Matrix, labels: Ints | Floats, hidden_topics: Collection[str] = (), phrases: Phrases = NO_PHRASES
+    ) -> "Explainer":
         chosen = enough_rows(rows, FITTING_ROWS)
-        seen, outcomes = rows.take(chosen), labels[chosen]
+        seen, outcomes = rows.take(chosen), labels[chosen].astype(float)
         bins = Bins.fit(seen)
         binned = bins.of(seen.values)
-        counts = totals(binned, seen.weights)
-        rates = shrunk_means(totals(binned, outcomes * seen.weights_or_ones), counts)
-        strength = (counts * (rates - np.average(outcomes, weights=seen.weights)) ** 2).sum(axis=1)
+        rates = shrunk_means(totals(binned, outcomes * seen.weights_or_ones), totals(binned, seen.weights))
+        fact_of = group_facts(seen, binned, outcomes, rates, phrases, hidden_topics)
         hidden = np.flatnonzero([column.topic in hidden_topics for column in rows.columns])
         telling = {name: telling_words(words, labels, rows.weights_or_ones) for name, words in rows.words.items()}
-        return cls(_group_facts(rows.columns, binned, strength, hidden_topics), hidden, bins, rates, telling)
+        return cls(fact_of, hidden, bins, rates, telling)
 
-    def reasons(self, score: Score, rows: Matrix, typical: Matrix, count: int) -> list[list[Reason]]:
+    def reasons(
+        self, score: Score, rows: Matrix, typical: Matrix, count: int, phrases: Phrases = NO_PHRASES
+    ) -> list[list[Reason]]:
         """For each row, up to `count` facts that raise its risk, the strongest first."""
         found: list[list[Reason]] = [[] for _ in range(len(rows))]
         telling = {name: csr_array(words * self.telling_words[name]) for name, words in rows.words.items()}
-        for trials in self._try_facts(score, rows, typical, telling, raising_only=True):
+        for trials in self._try_facts(
+            score, rows, typical, telling, _quotable(rows.columns, phrases), raising_only=True
+        ):
             raised = log_odds(trials.risk, LEAST_RISK) - log_odds(trials.risk_if_typical, LEAST_RISK)
             order = np.argsort(-raised, kind="stable")[: np.count_nonzero(raised >= LEAST_EFFECT)]
             effects = trials.risk - trials.risk_if_typical
             for row, index, effect in zip(trials.row[order], trials.column[order], effects[order], strict=True):
                 if len(found[row]) < count:
                     column = rows.columns[index]
-                    text = _in_words(column, rows.values[row, index], typical.values[row, index])
+                    text = _in_words(column, phrases, rows.values[row, index], typical.values[row, index])
                     if column.words and (quoted := quotation(column.words, telling[column.name][[row]])):
                         text = f"{column.topic}: mentions {quoted}"
                     found[row].append(Reason(column.topic, text, float(effect)))
@@ -83,13 +92,21 @@ class Explainer:
         chosen = sample(len(rows), IMPORTANCE_ROWS)
         moved, weights = np.zeros(len(rows.columns)), rows.weights_or_ones[chosen]
         some = rows.take(chosen)
-        for trials in self._try_facts(score, some, typical.take(chosen), some.words, raising_only=False):
+        for trials in self._try_facts(
+            score, some, typical.take(chosen), some.words, np.arange(len(moved)), raising_only=False
+        ):
             moves = np.abs(trials.risk - trials.risk_if_typical) * weights[trials.row] / weights.sum()
             np.add.at(moved, self.fact_of[trials.column], moves)
         return {rows.columns[lead].topic: float(moved[lead]) for lead in np.argsort(-moved) if moved[lead] > 0}
 
     def _try_facts(
-        self, score: Score, rows: Matrix, typical: Matrix, struck: Mapping[str, csr_array], raising_only: bool
+        self,
+        score: Score,
+        rows: Matrix,
+        typical: Matrix,
+        struck: Mapping[str, csr_array],
+        quotable: Ints,
+        raising_only: bool,
     ) -> Iterator["_Trials"]:
         """A text is made typical by striking out words: those that are not 0 in `struck`."""
         texts = {place: struck[each.name].sign() for place, each in enumerate(rows.columns) if each.words}
@@ -97,7 +114,7 @@ class Explainer:
         for start in range(0, len(rows), step):
             own, usual = rows.values[start : start + step], typical.values[start : start + step]
             wordy = {place: words[start : start + step].sum(axis=1) > 0 for place, words in texts.items()}
-            row, column = self._shortlist(own, usual, wordy, raising_only)
+            row, column = self._shortlist(own, usual, wordy, quotable, raising_only)
             batch = rows.take(taken := start + np.concatenate([np.arange(len(own)), row]))
             np.copyto(batch.values[len(own) :], usual[row], where=self.fact_of == self.fact_of[column, None])
             for place, words in texts.items():
@@ -108,7 +125,7 @@ class Explainer:
             yield _Trials(start + row, column, risk[row], risk[len(own) :])
 
     def _shortlist(
-        self, own: Floats, usual: Floats, wordy: Mapping[int, Mask], raising_only: bool
+        self, own: Floats, usual: Floats, wordy: Mapping[int, Mask], quotable: Ints, raising_only: bool
     ) -> tuple[Ints, Ints]:
         """Pairs of a row and the column to quote, for the most promising facts on which that row is not typical."""
         columns = np.arange(own.shape[1])
@@ -118,8 +135,10 @@ class Explainer:
         for text, has_words in wordy.items():
             promise[has_words, text] = 1
         if raising_only:
+            # A column that is tried along with others must not take the blame for them while it looks harmless.
+            promise[(promise <= 0) & (np.bincount(self.fact_of)[self.fact_of] > 1)] = -np.inf
             promise[:, self.hidden] = -np.inf
-        facts = (np.flatnonzero(self.fact_of == lead) for lead in np.unique(self.fact_of))
+        facts = (quotable[self.fact_of[quotable] == lead] for lead in np.unique(self.fact_of[quotable]))
         quoted, promise = np.stack([_quote(fact, promise[:, fact]) for fact in facts], axis=-1)
         best = np.argsort(-promise, axis=1, kind="stable")[:, :MAX_TRIALS]
         row, place = np.nonzero(np.take_along_axis(promise, best, axis=1) > -np.inf)
@@ -136,41 +155,25 @@ class _Trials:
     risk_if_typical: Floats
 
 
-def _group_facts(columns: tuple[Column, ...], binned: Ints, strength: Floats, hidden_topics: Collection[str]) -> Ints:
-    """Lead each topic by its strongest column, and let a topic join a stronger one that it nearly repeats."""
-    lead_of: dict[str, int] = {}
-    for index in np.argsort(-strength, kind="stable"):
-        lead_of.setdefault(columns[index].topic, int(index))
-    numbers = (topic for topic, lead in lead_of.items() if columns[lead].levels is None and not columns[lead].words)
-    topics = [topic for topic in numbers if topic not in hidden_topics]
-    if len(topics) > 1:
-        alike = np.abs(correlations([binned[:, lead_of[topic]] for topic in topics])) > SAME_FACT_ABOVE
-        leading = np.ones(len(topics), dtype=bool)
-        for place, topic in enumerate(topics):
-            if len(stronger := np.flatnonzero(alike[place, :place] & leading[:place])):
-                leading[place], lead_of[topic] = False, lead_of[topics[stronger[0]]]
-    return np.array([lead_of[column.topic] for column in columns])
-
-
 def _quote(columns: Ints, promise: Floats) -> tuple[Ints, Floats]:
     """For each row, the column to quote and the whole fact's promise.
 
-    A topic's plainest columns come first, so this is the first that says a fair part of what the best one says.
+    The plainest columns come first, so this is the first that says a fair part of what the best one says.
     """
     best = promise.max(axis=1)
     enough = np.minimum(best, FAIR_PART * best)
     return columns[(promise >= enough[:, None]).argmax(axis=1)], best
 
 
-def _in_words(column: Column, value: float, typical: float) -> str:
-    return f"{column.label}: {_value_in_words(column, value)} (typical: {_value_in_words(column, typical)})"
+def _quotable(columns: Sequence[Column], phrases: Phrases) -> Ints:
+    """The columns that a reason may quote, the plainest first. The user's own are in the user's own words."""
+    place = {column.label: index for index, column in enumerate(columns) if column.feature_set != FEATURE_SET}
+    own = [index for index, column in enumerate(columns) if column.feature_set == FEATURE_SET]
+    return np.array([*own, *(place[label] for label in phrases if label in place)], dtype=np.intp)
 
 
-def _value_in_words(column: Column, value: float) -> str:
-    if math.isnan(value):
-        return "none recorded" if column.levels is None else "blank or new"
-    if column.levels is not None:
-        return column.levels[int(value)]
-    if abs(value) >= 100:
-        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"  # a year takes no comma
-    return f"{round(float(value), 6) + 0:.3g}"
+def _in_words(column: Column, phrases: Phrases, value: float, typical: float) -> str:
+    if (levels := column.levels) is None:
+        return phrases.get(column.label, Phrase(column.label)).comparing(value, typical)
+    own, usual = ("blank or new" if math.isnan(each) else levels[int(each)] for each in (value, typical))
+    return f"{column.label}: {own} (typical: {usual})"

@@ -20,6 +20,8 @@ from stagewise.features.logs.summary import LogSummary
 from stagewise.features.matrix import Column, Matrix
 from stagewise.storage import stored
 
+YARDSTICK_ROWS = 100_000
+
 
 @stored("gauge")
 @dataclass(frozen=True)
@@ -136,11 +138,20 @@ class Featurizer:
         trained = self.statistics[0].cohorts
         return trained.index(cohorts_of(dataset)) != trained.pooled
 
+    def with_yardstick(self, dataset: Dataset, rows: Matrix, do_well: Mask) -> Self:
+        """Let `typical` describe only those who do well. `dataset` is the one that was last fitted or refreshed."""
+        statistics, place = list(self.statistics), min(len(self.statistics) - 1, 1)
+        if len(chosen := np.flatnonzero(do_well)) >= MIN_PEERS:
+            chosen = np.random.default_rng(0).permutation(chosen)[:YARDSTICK_ROWS]
+            index = statistics[place].cohorts.index(cohorts_of(dataset))
+            statistics[place] = statistics[place].with_yardstick(rows.take(chosen), index[chosen])
+        return replace(self, statistics=statistics)
+
     def typical(self, dataset: Dataset) -> Matrix:
-        """For each row, its cohort's median of every number and commonest level of every category."""
+        """For each row, the median of every number and the commonest level of every category in its yardstick."""
         values = np.empty((len(dataset), len(self.columns)), dtype=np.float32)
         for statistics, rows, index in self._served(cohorts_of(dataset)):
-            values[rows] = statistics.typical[index[rows]]
+            values[rows] = statistics.yardstick[index[rows]]
         return Matrix(values, self.columns)
 
     def _served(self, cohorts: Coded) -> Iterator[tuple[CohortStatistics, Mask, Ints]]:

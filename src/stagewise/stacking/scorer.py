@@ -20,6 +20,7 @@ from stagewise.evaluation.overlap import TrainingRows
 from stagewise.evaluation.reasons import Explainer
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Column, Matrix
+from stagewise.features.phrases import phrases_of
 from stagewise.recipe import Label, Recipe
 from stagewise.stacking.breakdown import Breakdown, Step
 from stagewise.stacking.pool_model import ModelRecord
@@ -95,7 +96,7 @@ class Predictor:
         stacks = [self.stack, *(step.stack for step in (self.breakdown.steps if self.breakdown else ()))]
         return [member for stack in stacks if stack for member in stack.members.values()]
 
-    def score(self, people: Dataset, reasons: int = 0) -> Scored:
+    def score(self, people: Dataset, reasons: int = 0, days_seen: int | None = None) -> Scored:
         features = self.featurizer.transform(people)
         typical = self.featurizer.typical(people) if reasons else features
         risk, texts = np.empty(len(people)), np.full((reasons, len(people)), None)
@@ -104,7 +105,8 @@ class Predictor:
             risk[rows] = self.stack.predict(top, own)
             if reasons:
                 score = functools.partial(self.stack.predict, top, rough=True)
-                found = self.explainer.reasons(score, own, typical.take(rows), reasons)
+                phrases = phrases_of(self.featurizer.definitions, days_seen)
+                found = self.explainer.reasons(score, own, typical.take(rows), reasons, phrases)
                 for row, its_reasons in zip(rows, found, strict=True):
                     texts[: len(its_reasons), row] = [reason.text for reason in its_reasons]
         why = {f"reason_{place + 1}": pl.Series(each.tolist(), dtype=pl.String) for place, each in enumerate(texts)}
@@ -178,7 +180,8 @@ class Scorer:
         present = export.present(
             [each.cutoff for each in self.predictors], [each.export_profile for each in self.predictors]
         )
-        return [self.predictors[index].score(people, reasons) for index, people in present.parts], present.skipped
+        parts = [self.predictors[at].score(people, reasons, self.recipe.days_seen) for at, people in present.parts]
+        return parts, present.skipped
 
 
 def risk_matrix(risk: Floats) -> Matrix:

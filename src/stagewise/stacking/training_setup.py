@@ -22,6 +22,7 @@ from stagewise.features.autoencoder import Autoencoder
 from stagewise.features.directions import directed
 from stagewise.features.featurizer import Featurizer
 from stagewise.features.matrix import Matrix
+from stagewise.features.phrases import phrases_of
 from stagewise.hashing import fingerprint
 from stagewise.risks import in_rows, weights_of
 from stagewise.stacking.breakdown import Question, questions
@@ -108,7 +109,9 @@ def prepare(
     features = _weighted(replace(features, columns=featurizer.columns), training)
     keys, labels = training.keys, training.labels
     split = _split(labels, persons, preset)
-    explainer, profile = Explainer.fit(features, labels.astype(float), recipe.audit), Profile.fit(features)
+    featurizer = featurizer.with_yardstick(training, features, do_well=labels == 0)
+    explainer = Explainer.fit(features, labels, recipe.audit, phrases_of(featurizer.definitions))
+    profile = Profile.fit(features)
     training_rows = TrainingRows.fit(features, persons)
 
     autoencoders: tuple[Autoencoder, ...] = ()

@@ -44,7 +44,10 @@ def refresh(reference: str, data: Data, options: ExportOptions | None = None) ->
 def _with_cohorts_of(people: Dataset, profile: ExportProfile, predictor: Predictor) -> Predictor:
     if (featurizer := predictor.featurizer.refresh(people)) is predictor.featurizer:
         return predictor
+    scored = replace(predictor, featurizer=featurizer).score(people)
     # Under a key of its own, so that no later blend, which lacks these statistics, takes its place unasked.
-    pool_key = fingerprint(predictor.pool_key, featurizer.transform(people).values)
+    pool_key = fingerprint(predictor.pool_key, scored.features.values)
+    # Their outcomes are not known yet, so those who are not flagged stand for those who do well.
+    featurizer = featurizer.with_yardstick(people, scored.features, do_well=~scored.table["at_risk"].to_numpy())
     known = predictor.export_profile and predictor.export_profile.with_cohorts_of(profile)
     return replace(predictor, featurizer=featurizer, pool_key=pool_key, export_profile=known)

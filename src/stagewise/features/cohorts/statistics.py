@@ -1,7 +1,7 @@
 """The cohort statistics taken from one data set, without its labels, and the matrix that they give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,7 @@ class CohortStatistics:
     of_logs: list[LogStatistics]  # one for each log
     standing: Standing
     typical: Floats  # cohorts by columns
+    yardstick: Floats  # the same of only those who did well. It serves reasons, and never a feature
 
     @classmethod
     def fit(cls, measured: Measured, periods: Coded | None) -> tuple[Self, Matrix]:
@@ -54,8 +55,16 @@ class CohortStatistics:
         features = list(standing.compare(features, index))
         values = _assemble(measured.attributes, features)
         columns = describe(features, measured.attributes.columns, measured.has_cohorts)
-        typical = _typical(measured.attributes, features, cohorts, index)
-        return cls(cohorts, of_logs, standing, typical), Matrix(values, columns)
+        typical = _typical(
+            [*measured.attributes.values.T, *(each.values for each in features)], columns, cohorts, index
+        )
+        return cls(cohorts, of_logs, standing, typical, yardstick=typical), Matrix(values, columns)
+
+    def with_yardstick(self, rows: Matrix, index: Ints) -> Self:
+        yardstick, pooled = _typical(rows.values.T, rows.columns, self.cohorts, index), self.cohorts.pooled
+        # A new cohort's people are given typical values for these, which must not be held against them.
+        np.copyto(yardstick[pooled], self.typical[pooled], where=[each.needs_statistics for each in rows.columns])
+        return replace(self, yardstick=yardstick)
 
     def compare(self, measured: Measured, index: Ints, columns: Sequence[Column]) -> Floats:
         trained = [column.label for column in columns[len(measured.attributes.columns) :]]
@@ -102,10 +111,9 @@ def _assemble(attributes: Matrix, features: Sequence[Feature]) -> Floats:
     return values
 
 
-def _typical(attributes: Matrix, features: Sequence[Feature], cohorts: Cohorts, index: Ints) -> Floats:
-    measures = [*attributes.values.T, *(each.values for each in features)]
+def _typical(measures: Sequence[Floats] | Floats, columns: Sequence[Column], cohorts: Cohorts, index: Ints) -> Floats:
     typical = cohorts.tabulate(_medians, measures, index)
-    categories = [place for place, column in enumerate(attributes.columns) if column.levels is not None]
+    categories = [place for place, column in enumerate(columns) if column.levels is not None]
     modes = cohorts.tabulate(_modes, [measures[place] for place in categories], index)
     typical[:, categories] = np.where(np.isnan(typical[:, categories]), np.nan, modes)
     return typical

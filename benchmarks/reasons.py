@@ -1,0 +1,35 @@
+"""Prints how many of the flagged have a reason, the commonest first reasons, and what the reasons cost in time.
+
+python benchmarks/reasons.py MODEL DATA, in the folder of the model's store
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+
+import stagewise
+
+REASONS, SHOWN = 3, 8
+
+
+def main(model: str, data: Path) -> None:
+    scorer = stagewise.load(model).scorer
+    scorer.warm_up()
+    seconds = []
+    for reasons in (0, REASONS):
+        started = time.process_time()
+        parts, _ = scorer.score(scorer.open(data), reasons)
+        seconds.append(time.process_time() - started)
+    first = pl.concat(part.table for part in parts).filter("at_risk")["reason_1"]
+    print(f"{first.is_not_null().mean():.1%} of the {len(first):,} flagged have a reason.")
+    print(f"Scoring takes {seconds[0]:.1f} s of processor time, and {seconds[1]:.1f} s with {REASONS} reasons each.")
+    subjects = first.drop_nulls().to_frame().group_by(pl.col("reason_1").str.extract("^(.*?): ").alias("subject"))
+    commonest = subjects.agg(pl.len(), pl.first("reason_1")).sort("len", descending=True).head(SHOWN)
+    for _, count, example in commonest.iter_rows():
+        print(f"{count / len(first):6.1%}  {example}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
