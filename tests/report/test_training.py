@@ -1,4 +1,5 @@
 import html
+import io
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,13 +7,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
+import pypdf
 import pytest
 
 from stagewise.evaluation.baseline import Baseline
 from stagewise.evaluation.forecast import Forecast, NextPeriod
 from stagewise.evaluation.metrics import Estimate
 from stagewise.report.charts import Axis, Chart, Series
-from stagewise.report.content import ModelResult, TrainingReport
+from stagewise.report.content import AtCutoff, ModelResult, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.risks import auc
@@ -50,7 +52,8 @@ def full(bare):
         next_period=NextPeriod(
             SCRIPT, Estimate(0.777, 0.01), Forecast(0.77, 0.73, 0.81), bare.labels, bare.risk, np.arange(2000), None
         ),
-        auc_by_cutoff={"day 6": 0.7, "<b>day 13": 0.8},
+        cutoffs=[AtCutoff(f"<b>day {6 + 7 * week}", bare.labels, bare.risk, week / 20) for week in range(1, 15)],
+        merged={"marks": ["late work", SCRIPT]},
         facts={SCRIPT: "=SUM(A1)"},
         simulated=True,
     )
@@ -63,7 +66,7 @@ def test_full_report_in_a_browser(full, open_page, tmp_path):
     assert page.inner_text("h1") == SCRIPT
     assert page.locator("script").count() == 0
     assert page.locator("svg").count() == 6
-    assert page.locator(".cards b").all_inner_texts()[:2] == ["0.777", f"{auc(full.labels, full.risk):.3f}"]
+    assert page.locator(".cards b").all_inner_texts()[:2] == ["0.73–0.81", f"{auc(full.labels, full.risk):.3f}"]
     for words in ("=SUM(A1)", "simulated", "missed more often", "Gain +0.0025", "uses 2 of the 3", "of 1,000 people"):
         assert words in text
     assert "person 1" not in page.content()
@@ -77,9 +80,75 @@ def test_report_reads_in_a_narrow_sandboxed_frame(full, open_page, tmp_path):
     assert inner.evaluate("document.documentElement.scrollWidth") <= 420
 
 
+@pytest.fixture
+def shown(open_page, tmp_path):
+    def show(content):
+        (path := tmp_path / "report.html").write_text(render_report(content), encoding="utf-8")
+        return open_page(path)
+
+    return show
+
+
+def cells(rows):
+    return [row.locator("th, td").all_inner_texts() for row in rows.all()]
+
+
+def test_a_list_is_judged_on_the_period_that_was_predicted_ahead(full, shown):
+    labels, risk = (np.arange(1000) % 4 > 0) * (np.arange(1000) < 400), np.linspace(1, 0, 1000)
+    ahead = replace(full.next_period, term="2025A", labels=labels.astype(int), risk=risk, persons=np.arange(1000))
+    page = shown(replace(full, next_period=ahead))
+    assert cells(page.locator(".lists .chosen")) == [["200", "150", "50%", "75%"]]
+    assert [row[0] for row in cells(page.locator(".lists tbody tr"))] == ["10", "20", "50", "100", "200", "500"]
+    assert "against 60 by chance, in one term" in page.inner_text(".cards")
+    summary = page.inner_text(".summary")
+    assert "In 2025A, it would have reached 150 of the 300 cases" in summary
+    assert "Plan on an AUC of 0.730 to 0.810" in summary
+    assert "not a forecast" not in summary
+
+
+def test_a_list_counts_people_as_top_does(bare, shown):
+    page = shown(replace(bare, risk=np.linspace(1, 0, 2000), persons=np.arange(2000) // 2))
+    assert cells(page.locator(".lists .chosen"))[0][:3] == ["200", "400", str(bare.labels[:400].sum())]
+
+
+def test_one_period_is_no_forecast_and_the_page_says_why(bare, shown):
+    summary = shown(replace(bare, why_no_forecast=SCRIPT)).inner_text(".summary")
+    assert "This is not a forecast" in summary
+    assert SCRIPT in summary
+
+
+def test_each_week_each_merged_topic_and_the_audits_flag_are_named(full, shown):
+    page = shown(full)
+    weeks = cells(page.locator(".cutoffs tbody tr"))
+    assert [week[0] for week in weeks] == [f"<b>day {day}" for day in range(13, 105, 7)]
+    risk = full.cutoffs[0].risk
+    assert weeks[9][4:7] == ["50%", f"{np.mean(risk >= 0.5):.0%}", f"{np.mean(risk[full.labels == 1] >= 0.5):.0%}"]
+    assert f"Includes late work, {SCRIPT}." in page.inner_text(".bars")
+    flag = f"at the default flag, a risk of 50% or more, which flags {np.mean(full.risk >= 0.5):.0%} of rows"
+    assert flag in page.inner_text("body")
+
+
+@pytest.mark.parametrize("state", ["bare", "full"])
+@pytest.mark.parametrize("width", [390, 1280])
+def test_nothing_needs_scrolling_sideways(state, width, shown, request):
+    page = shown(request.getfixturevalue(state))
+    page.set_viewport_size({"width": width, "height": 800})
+    too_wide = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.innerText)"
+    assert page.locator("html, .scroll, .cards div").evaluate_all(too_wide) == []
+
+
+def test_print_loses_no_figure(full, shown):
+    page = shown(full)
+    sheets = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
+    printed = "".join("".join(sheet.extract_text() for sheet in sheets).split())
+    for text in page.locator("h2, .cards b, td.number").all_inner_texts():
+        assert "".join(text.split()) in printed
+    assert "Plan on an AUC" in " ".join(sheets[0].extract_text().split())
+
+
 def test_bare_report_claims_nothing_that_it_was_not_given(bare):
     page = render_report(bare)
-    assert not [words for words in ("simulated", "next term", "Held-out", "earliness", "simple rule") if words in page]
+    assert not [words for words in ("simulated", "to plan on", "Cutoff", "Held-out", "earliness", "simple rule") if words in page]
 
 
 def test_rows_that_no_fold_predicts_are_left_out(full):

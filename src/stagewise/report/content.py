@@ -31,6 +31,18 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
+class AtCutoff:
+    """One cutoff of several: its rows, their risks out of fold, and its own default flag."""
+
+    name: str  # "day 27"
+    labels: Ints
+    risk: Floats
+    threshold: float
+    persons: Ints | None = None
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True)
 class TrainingReport:
     """Arrays and `audit` have one entry per training row. Only aggregates of them reach the page."""
 
@@ -47,10 +59,12 @@ class TrainingReport:
     member_risks: Mapping[str, Floats] = field(default_factory=dict)  # out of fold, by model, most important first
     audit: pl.DataFrame | None = None
     importance: Mapping[str, float] = field(default_factory=dict)  # by topic, largest first
+    merged: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic: the others that it stands for
     baseline: Baseline | None = None
     next_period: NextPeriod | None = None
     why_no_forecast: str | None = None
-    auc_by_cutoff: Mapping[str, float] = field(default_factory=dict)  # earliest first: {"day 6": 0.71, ...}
+    period: str = "term"  # the word for one
+    cutoffs: Sequence[AtCutoff] = ()  # if there are several, earliest first
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}
     simulated: bool = False
 

@@ -4,41 +4,42 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stagewise.evaluation.metrics import Calibration, Curve
+from stagewise.evaluation.metrics import Calibration
 from stagewise.report.charts import Axis, Chart, Numbers, Series
 from stagewise.report.content import ModelResult, stage_name
+from stagewise.report.scorecard import Scorecard
 
 MIN_ROWS_PER_DOT = 10
 FOUND = "Cases found"
 
 
-def roc(curve: Curve, false_alarm_rate: float, recall: float) -> Chart:
+def roc(scores: Scorecard) -> Chart:
     series = [
-        _from_origin("Model", curve.false_alarm_rate, curve.recall),
-        Series("Default flag", [false_alarm_rate], [recall], "dots"),
+        _from_origin("Model", scores.curve.false_alarm_rate, scores.curve.recall),
+        Series("Default flag", [scores.false_alarm_rate], [scores.recall], "dots"),
         _diagonal("Chance"),
     ]
     return Chart("ROC curve", Axis.shares("Others flagged in error"), Axis.shares(FOUND), series)
 
 
-def precision_recall(curve: Curve, precision: float, recall: float) -> Chart:
-    base_rate = curve.precision[-1]
+def precision_recall(scores: Scorecard) -> Chart:
+    curve, base_rate = scores.curve, scores.base_rate
     series = [
         Series("Model", np.append(0, curve.recall), np.append(curve.precision[0], curve.precision)),
-        Series("Default flag", [recall], [precision], "dots"),
+        Series("Default flag", [scores.recall], [scores.precision], "dots"),
         Series("Chance", [0, 1], [base_rate, base_rate], "guide"),
     ]
     return Chart("Precision and recall", Axis.shares(FOUND), Axis.shares("Flags that are right"), series)
 
 
-def capacity(curve: Curve, flagged_share: float, recall: float) -> Chart:
-    flagged = curve.hits + curve.false_alarms
+def capacity(scores: Scorecard) -> Chart:
+    flagged = scores.curve.hits + scores.curve.false_alarms
     series = [
-        _from_origin("Model", flagged / flagged[-1], curve.recall),
-        Series("Default flag", [flagged_share], [recall], "dots"),
+        _from_origin("Model", flagged / flagged[-1], scores.curve.recall),
+        Series("Default flag", [scores.flagged_share], [scores.recall], "dots"),
         _diagonal("Chance"),
     ]
-    return Chart("Capacity", Axis.shares("Share of the list contacted, riskiest first"), Axis.shares(FOUND), series)
+    return Chart("Capacity", Axis.shares("Share of rows contacted, riskiest first"), Axis.shares(FOUND), series)
 
 
 def calibration(bins: Calibration) -> Chart:

@@ -11,13 +11,12 @@ from stagewise.arrays import Floats
 from stagewise.evaluation import metrics
 from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.audit import Measure, audit
-from stagewise.evaluation.flagging import sensitivity_specificity
 from stagewise.report import plots
 from stagewise.report.content import ModelResult, TrainingReport, stage_name
 from stagewise.report.pages import render
-from stagewise.risks import average_precision, or_ones
+from stagewise.report.scorecard import Scorecard
+from stagewise.risks import average_precision, weights_of
 
-CAPACITIES = (0.05, 0.1, 0.2, 0.3, 0.5)
 MAX_CORRELATED = 10
 MAX_TOPICS = 15
 
@@ -33,16 +32,17 @@ class Stage:
 
 def render_report(content: TrainingReport) -> str:
     covered = np.isfinite(content.risk)
-    labels, risk = content.labels[covered], content.risk[covered]
     persons = None if content.persons is None else content.persons[covered]
-    flagged = risk >= content.threshold
-    weights = or_ones(content.weights, len(covered))[covered]
-    weights = weights / weights.mean()  # so that they add up to the rows that the page counts in
-    curve, flagged_share = metrics.Curve.of(labels, risk, weights), float(np.average(flagged, weights=weights))
-    precision, recall = metrics.precision_recall(labels, flagged, weights)
-    false_alarm_rate = 1 - sensitivity_specificity(labels, risk, content.threshold, weights)[1]
+    labels, risk, weights = content.labels[covered], content.risk[covered], weights_of(covered, content.weights)
+    pooled, ahead = Scorecard(labels, risk, content.threshold, persons, weights), content.next_period
+    # A list is drawn up for one period at a time, and ahead of it.
+    listed = Scorecard(ahead.labels, ahead.risk, content.threshold, ahead.persons, ahead.weights) if ahead else pooled
+    cutoffs = {
+        each.name: Scorecard(each.labels, each.risk, each.threshold, each.persons, each.weights)
+        for each in content.cutoffs
+    }
     audited = None if content.audit is None else content.audit.filter(covered)
-    groups = [] if audited is None else audit(audited, labels, risk, flagged, persons, weights)
+    groups = [] if audited is None else audit(audited, labels, risk, pooled.flagged, persons, weights)
     used = _used_by(content.served, {model.name: model for model in content.models})
     tested = any(model.test_auc is not None for model in content.models)
     aim = AIMS[content.metric]
@@ -53,17 +53,12 @@ def render_report(content: TrainingReport) -> str:
     return render(
         "report.html",
         content=content,
-        rows=len(labels),
-        people=len(labels) if persons is None else metrics.count_people(persons),
-        base_rate=np.average(labels, weights=weights),
-        auc=metrics.auc_estimate(labels, risk, persons, weights),
+        pooled=pooled,
+        listed=listed,
+        cutoffs=cutoffs,
         average_precision=average_precision(labels, risk, weights),
         brier=metrics.brier(labels, risk, weights),
         calibration_error=metrics.calibration_error(labels, risk, weights),
-        flagged_share=flagged_share,
-        precision=precision,
-        recall=recall,
-        capacities={share: _contacting(share, curve) for share in CAPACITIES},
         topics=dict(islice(content.importance.items(), MAX_TOPICS)),
         groups=groups,
         measures=Measure,
@@ -74,21 +69,13 @@ def render_report(content: TrainingReport) -> str:
         stage_name=stage_name,
         correlations=_correlations(content.member_risks),
         redundant_above=metrics.REDUNDANT_ABOVE,
-        capacity=plots.capacity(curve, flagged_share, recall),
-        roc=plots.roc(curve, false_alarm_rate, recall),
-        precision_recall=plots.precision_recall(curve, precision, recall),
+        capacity=plots.capacity(listed),
+        roc=plots.roc(pooled),
+        precision_recall=plots.precision_recall(pooled),
         calibration=plots.calibration(metrics.Calibration.of(labels, risk, weights)),
-        earliness=plots.earliness(content.auc_by_cutoff) if len(content.auc_by_cutoff) > 1 else None,
+        earliness=plots.earliness({name: each.auc.value for name, each in cutoffs.items()}) if cutoffs else None,
         held_out=plots.cv_against_held_out(content.models) if tested else None,
     )
-
-
-def _contacting(share: float, curve: metrics.Curve) -> tuple[int, float, float]:
-    """The number of rows, precision and recall at the top of the list. Rows that tie at its end count in part."""
-    flagged = np.append(0, curve.hits + curve.false_alarms)
-    rows = max(round(share * round(flagged[-1])), 1)
-    hits = float(np.interp(rows, flagged, np.append(0, curve.hits)))
-    return rows, hits / rows, hits / curve.hits[-1]
 
 
 def _used_by(name: str, models: Mapping[str, ModelResult]) -> set[str]:

@@ -10,10 +10,11 @@ from stagewise.data.schema.model import Schema
 from stagewise.data.tables.labels import meaning
 from stagewise.evaluation.aims import AIMS
 from stagewise.evaluation.baseline import one_column_baseline
+from stagewise.evaluation.facts import merged_topics
 from stagewise.evaluation.forecast import NextPeriod
 from stagewise.features.matrix import Matrix
 from stagewise.recipe import Recipe
-from stagewise.report.content import TrainingReport
+from stagewise.report.content import AtCutoff, TrainingReport
 from stagewise.report.plots import cv_against_held_out
 from stagewise.report.training import render_report
 from stagewise.risks import weights_of
@@ -30,12 +31,13 @@ def log_report(
     run: Run,
     people: Dataset,
     problem: Problem,
-    pool: Pool,
+    pools: Sequence[Pool],
     predictors: Sequence[Predictor],
     next_period: NextPeriod | None,
     why_no_forecast: str | None,
 ) -> None:
-    """Of several cutoffs it describes the earliest, which is the hardest, and charts the others' accuracy."""
+    """Of several cutoffs it describes the earliest, which is the hardest, and sums up each."""
+    pool = pools[0]
     setup, predictor, rows = pool.setup, predictors[0], len(people)
     recipe, served, columns = Recipe.parse(setup.recipe), predictor.record, setup.featurizer.columns
     covered = setup.split.fitting(served.stage)[:rows]
@@ -73,13 +75,23 @@ def log_report(
         member_risks={predictor.stack.members[id_].record.name: risks[id_] for id_ in members},
         audit=people.audit,
         importance=setup.explainer.importance(score, features, setup.featurizer.typical(people)),
+        merged=merged_topics(columns, setup.explainer.fact_of),
         baseline=one_column_baseline(features, setup.labels[:rows], setup.split.folds[:rows]),
         next_period=next_period,
         why_no_forecast=why_no_forecast,
-        auc_by_cutoff={f"day {each.cutoff}": each.record.cv_auc for each in predictors} if len(predictors) > 1 else {},
+        period="term" if recipe.people.term else "period",
+        cutoffs=list(map(_at_cutoff, pools, predictors)) if len(predictors) > 1 else (),
         facts=facts,
         outcome=meaning(Schema.parse(setup.schema).settled(recipe.label)),
         simulated=recipe.simulated,
     )
     plots = {"cv_against_held_out.svg": cv_against_held_out(models).svg()} if served.test_auc else {}
     run.log_files({REPORT: render_report(report), **plots})
+
+
+def _at_cutoff(pool: Pool, predictor: Predictor) -> AtCutoff:
+    setup, served = pool.setup, next(each for each in pool.models() if each.record.id == predictor.top)
+    rows = setup.split.fitting(served.record.stage)
+    name = f"day {setup.cutoff}" if isinstance(setup.cutoff, int) else str(setup.cutoff)
+    weights = weights_of(rows, setup.weights)
+    return AtCutoff(name, setup.labels[rows], served.risk[rows], predictor.threshold, setup.persons[rows], weights)

@@ -62,7 +62,7 @@ def train(
         export.read_ahead(cutoffs := export.cutoffs())
         simulated = " (simulated data)" if recipe.simulated else ""
         with top_run(store, "pipeline", recipe.name, f"train {recipe.name}{simulated}") as run:
-            predictors, fitter = [], StackFitter(export.recipe, preset, workers)
+            pools, predictors, fitter = [], [], StackFitter(export.recipe, preset, workers)
             for place, cutoff in enumerate(cutoffs):
                 people, setup, problem = prepare_cutoff(export, preset, cutoff, sources)
                 pool = Pool.create(run, recipe.name, setup)
@@ -73,13 +73,12 @@ def train(
                 stages = Stages(run, pool, f"day {cutoff}, " if len(cutoffs) > 1 else "")
                 share = budget.keeping_back(_seconds_to_publish(problem)).share(1 / (len(cutoffs) - place))
                 stacked = fitter.fit_with_steps(stages, people, problem, share, looks_ahead=place == 0)
+                pools.append(pool)
                 predictors.append(stacked.predictor)
                 if place == 0:
                     first = stacked
             run.tag(export.findings.tags)
-            log_report(
-                run, first.people, first.problem, first.pool, predictors, first.next_period, first.why_no_forecast
-            )
+            log_report(run, first.people, first.problem, pools, predictors, first.next_period, first.why_no_forecast)
             trained = publish(run, recipe.name, first.pool, predictors, first.next_period)
             return replace(trained, why_no_forecast=first.why_no_forecast)
 
