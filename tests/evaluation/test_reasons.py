@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from stagewise import storage
 from stagewise.evaluation import reasons
+from stagewise.evaluation.facts import merged_topics
 from stagewise.evaluation.reasons import MAX_TRIALS, Explainer
 
 
@@ -64,6 +65,13 @@ def test_one_fact_makes_one_reason(matrix_of):
     values[0] = 2, 2, 1, 2, 0.5
     found = explain(linear([1, 1, 0.5, 0.5, 1]), matrix_of(values, topics={0: "marks", 1: "marks"}), count=5)[0]
     assert [reason.topic for reason in found] == ["marks", "x2", "x4"]
+
+
+def test_a_fact_names_the_topics_that_it_merges(matrix_of):
+    values = np.random.default_rng(0).normal(size=(500, 3))
+    values[:, 2] = values[:, 1] + 0.4 * values[:, 2]
+    rows = matrix_of(values)
+    assert merged_topics(rows.columns, Explainer.fit(rows, linear([1, 1, 0])(rows)).fact_of) == {"x1": ["x2"]}
 
 
 def test_audited_topics_and_protective_facts_are_never_reasons(matrix_of):

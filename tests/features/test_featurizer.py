@@ -222,6 +222,20 @@ def test_typical_is_the_cohorts_median_or_commonest_level(people, fitted):
     assert levels[int(found["mode"][0])] == "d"
 
 
+def test_a_yardstick_is_of_those_who_do_well_and_changes_no_feature(people, fitted):
+    featurizer, matrix = fitted
+    counts = by_label(matrix)["clicks in all"]
+    do_well = counts >= np.median(counts)
+    changed = featurizer.with_yardstick(dataset_of(people), matrix, do_well)
+    two = dataset_of([people[1], replace(people[1], cohort="maths")])
+    peers = np.array([each.cohort == people[1].cohort for each in people])
+    expected = [statistics.median_high(counts[rows]) for rows in (do_well & peers, do_well)]
+    assert by_label(changed.typical(two))["clicks in all"].tolist() == expected
+    assert_same(changed.transform(two), featurizer.transform(two))
+    unknowable = "clicks: coverage of the cohort's items"  # in a new cohort, so it must be no reason there
+    assert by_label(changed.typical(two))[unknowable][1] == by_label(changed.transform(two))[unknowable][1]
+
+
 def test_without_the_gradebook_no_trace_of_work_is_left(people, fitted):
     _, matrix = fitted
     swapped = [replace(person, work=other.work) for person, other in zip(people, reversed(people), strict=True)]

@@ -2,6 +2,7 @@ import html
 import io
 import subprocess
 import sys
+import unicodedata
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -140,7 +141,7 @@ def test_nothing_needs_scrolling_sideways(state, width, shown, request):
 def test_print_loses_no_figure(full, shown):
     page = shown(full)
     sheets = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
-    printed = "".join("".join(sheet.extract_text() for sheet in sheets).split())
+    printed = "".join(unicodedata.normalize("NFKC", "".join(sheet.extract_text() for sheet in sheets)).split())
     for text in page.locator("h2, .cards b, td.number").all_inner_texts():
         assert "".join(text.split()) in printed
     assert "Plan on an AUC" in " ".join(sheets[0].extract_text().split())
@@ -148,7 +149,11 @@ def test_print_loses_no_figure(full, shown):
 
 def test_bare_report_claims_nothing_that_it_was_not_given(bare):
     page = render_report(bare)
-    assert not [words for words in ("simulated", "to plan on", "Cutoff", "Held-out", "earliness", "simple rule") if words in page]
+    assert not [
+        words
+        for words in ("simulated", "to plan on", "Cutoff", "Held-out", "earliness", "simple rule")
+        if words in page
+    ]
 
 
 def test_rows_that_no_fold_predicts_are_left_out(full):

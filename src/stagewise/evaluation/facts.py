@@ -47,12 +47,12 @@ def group_facts(
 
 
 def merged_topics(columns: Sequence[Column], fact_of: Ints) -> dict[str, list[str]]:
-    """By the topic that leads a fact: the other topics that it holds, wholly or in good part."""
-    sizes = Counter(column.topic for column in columns)
+    """By the topic that leads a fact: the topics that it holds, wholly or in good part, and that lead none."""
+    sizes, leading = Counter(column.topic for column in columns), {columns[lead].topic for lead in fact_of}
     held = Counter((columns[lead].topic, column.topic) for lead, column in zip(fact_of, columns, strict=True))
     merged: dict[str, list[str]] = {}
     for (fact, topic), count in held.items():
-        if topic != fact and count >= NAMED_PART * sizes[topic]:
+        if topic not in leading and count >= NAMED_PART * sizes[topic]:
             merged.setdefault(fact, []).append(topic)
     return merged
 
