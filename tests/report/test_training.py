@@ -67,7 +67,10 @@ def test_full_report_in_a_browser(full, open_page, tmp_path):
     assert page.inner_text("h1") == SCRIPT
     assert page.locator("script").count() == 0
     assert page.locator("svg").count() == 6
-    assert page.locator(".cards b").all_inner_texts()[:2] == ["0.73–0.81", f"{auc(full.labels, full.risk):.3f}"]
+    assert page.locator(".cards b").all_inner_texts()[:2] == [
+        "0.73\N{EN DASH}0.81",
+        f"{auc(full.labels, full.risk):.3f}",
+    ]
     for words in ("=SUM(A1)", "simulated", "missed more often", "Gain +0.0025", "uses 2 of the 3", "of 1,000 people"):
         assert words in text
     assert "person 1" not in page.content()
