@@ -5,16 +5,16 @@ python benchmarks/reasons.py MODEL DATA, in the folder of the model's store
 
 import sys
 import time
-from pathlib import Path
 
 import polars as pl
 
 import stagewise
+from stagewise.data.sources.opening import Data, as_data
 
 REASONS, SHOWN = 3, 8
 
 
-def main(model: str, data: Path) -> None:
+def main(model: str, data: Data) -> None:
     scorer = stagewise.load(model).scorer
     scorer.warm_up()
     seconds = []
@@ -32,4 +32,4 @@ def main(model: str, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], as_data(sys.argv[2]))
