@@ -2,7 +2,6 @@
 
 import logging
 from functools import partial
-from pathlib import Path
 
 from stagewise.data.columns.names import require
 from stagewise.data.cutoff.histories import labels_of
@@ -10,11 +9,9 @@ from stagewise.data.cutoff.late_columns import after_cutoff, following_the_log
 from stagewise.data.cutoff.timeline import Timeline
 from stagewise.data.schema.model import PEOPLE
 from stagewise.data.schema.roles import how_to_keep, tell_what_is_left_out, with_roles
-from stagewise.data.sources.folder import Folder
 from stagewise.data.tables.assembling import Tables
 from stagewise.data.tables.joins import describe
 from stagewise.errors import StagewiseError, did_you_mean, listing
-from stagewise.recipe import Table
 
 logger = logging.getLogger(__name__)
 
@@ -69,11 +66,7 @@ def _check_names(tables: Tables, timeline: Timeline) -> None:
 
 def _undated_marks(tables: Tables) -> set[str]:
     """The columns that reach the people table from a grade sheet, where they have no date."""
-    recipe, source = tables.recipe, tables.source
-
-    def places(table: Table) -> set[object]:
-        return {*map(Path.resolve, source.paths(table))} if isinstance(source, Folder) else {table.origin}
-
-    sheets = set() if source.is_request else {each for log in recipe.logs.values() if log.marks for each in places(log)}
+    recipe, places = tables.recipe, tables.source.places
+    sheets = {each for log in recipe.logs.values() if log.marks for each in places(log)}
     joined = (table for table in recipe.people.tables if sheets and sheets & places(table))
     return {name for table in joined for name in tables.read(PEOPLE, table).collect_schema()}
