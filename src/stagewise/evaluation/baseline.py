@@ -6,11 +6,12 @@ from statistics import fmean, mode
 import numpy as np
 
 from stagewise.arrays import Floats, Ints
-from stagewise.evaluation.bins import Bins, enough_rows, shrunk_means, totals
+from stagewise.evaluation.bins import BLANK, Bins, enough_rows, shrunk_means, totals
 from stagewise.features.matrix import Matrix
 from stagewise.risks import auc, has_both_outcomes, weights_of
 
 MAX_ROWS = 10_000  # to choose the rule on; it is judged on all rows
+_REACH = 5  # bands
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,12 @@ class OneRule:
         seen = enough_rows(rows, MAX_ROWS)
         bins, weights = Bins.fit(rows.take(seen)), rows.weights_or_ones[seen]
         binned = bins.of(rows.values[seen])
-        return cls.best(bins, totals(binned, weights * labels[seen]), totals(binned, weights))
+        return cls.best(rows, bins, totals(binned, weights * labels[seen]), totals(binned, weights))
 
     @classmethod
-    def best(cls, bins: Bins, positives: Floats, counts: Floats) -> "OneRule":
-        rates = shrunk_means(positives, counts)
+    def best(cls, rows: Matrix, bins: Bins, positives: Floats, counts: Floats) -> "OneRule":
+        is_number = np.array([[column.levels is None] for column in rows.columns])
+        rates = shrunk_means(*(np.where(is_number, _with_neighbours(each), each) for each in (positives, counts)))
         column = int(np.argmax(_pairs_ranked_rightly(rates, positives, counts - positives)))
         return cls(column, Bins(bins.edges[:, column]), rates[column])
 
@@ -58,11 +60,17 @@ def one_column_baseline(rows: Matrix, labels: Ints, folds: Ints) -> Baseline | N
         if not (has_both_outcomes(labels[held_out]) and has_both_outcomes(labels[seen][~own])):
             continue
         rule = OneRule.best(
-            bins, positives - totals(binned[own], cases[own]), counts - totals(binned[own], weights[own])
+            rows, bins, positives - totals(binned[own], cases[own]), counts - totals(binned[own], weights[own])
         )
         chosen.append(rows.columns[rule.column].label)
         aucs.append(auc(labels[held_out], rule.risk(rows)[held_out], weights_of(held_out, rows.weights)))
     return Baseline(mode(chosen), fmean(aucs)) if aucs else None
+
+
+def _with_neighbours(by_band: Floats) -> Floats:
+    """A number's bands are too narrow to be judged alone on a few hundred rows."""
+    distance = np.abs(np.subtract.outer(np.arange(BLANK), np.arange(BLANK)))
+    return np.column_stack([by_band[:, :BLANK] @ np.maximum(1 - distance / _REACH, 0), by_band[:, BLANK]])
 
 
 def _pairs_ranked_rightly(rates: Floats, positives: Floats, negatives: Floats) -> Floats:

@@ -59,7 +59,8 @@ def predict(
     export = scorer.open(replace(data, only_the_present=True) if isinstance(data, Address) else data, reading)
     is_wanted = who_meets(options.where, export.timeline.roster)
     parts, skipped = scorer.score(export, options.reasons)
-    if not len((columns := ListColumns(export.timeline, parts, is_wanted)).position):
+    columns = ListColumns(export.timeline, parts, is_wanted)
+    if options.where and not len(columns.position):
         raise StagewiseError(f"Nobody who can be scored meets the condition {options.where!r}.")
     _tell_what_scores_lack(parts)
     listed = Listing(scorer, columns, skipped, options, earlier).risk_list()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stagewise.arrays import Floats, Ints
+from stagewise.arrays import Floats, Ints, Mask
 from stagewise.data.checks.evidence import Evidence, Group, LogEvidence
 from stagewise.data.checks.findings import Fault
 from stagewise.data.checks.profile import ENOUGH, SMALLEST_COHORT
@@ -115,7 +115,9 @@ def sudden_drop(evidence: Evidence) -> Iterator[Fault]:
         first = max(_first_day_seen(evidence, group), until - _LONGEST)
         weeks = int(until - max(first - 7 * _WEEKS_COMPARED, visits.day.min()) + 1) // 7
         starts = until + 1 - 7 * np.arange(weeks, 0, -1)
-        is_open = ~clock.is_closed((starts[:, None] + np.arange(7)).ravel(), group.start).reshape(weeks, 7).any(axis=1)
+        days = (starts[:, None] + np.arange(7)).ravel()
+        is_empty = clock.is_closed(days, group.start) | _is_in_a_gap(days, log.activity(group))
+        is_open = ~is_empty.reshape(weeks, 7).any(axis=1)
         found = None
         if evidence.recipe.dated:  # in the whole log, since whoever joined after the cutoff is in no row
             whole = log.source.whole.named if group.is_everyone else log.activity(group, whole=True)
@@ -131,6 +133,13 @@ def sudden_drop(evidence: Evidence) -> Iterator[Fault]:
                 f"the log {log.name!r} falls to {found[1]:.0%} of its usual level in the week from "
                 f"{clock.name(found[0])}. Check that it is whole from then on."
             )
+
+
+def _is_in_a_gap(days: Ints, activity: Activity) -> Mask:
+    """Such days are another check's to judge."""
+    ends = np.concatenate([[-np.inf], activity.without_slight_days().days, [np.inf]])
+    after = np.searchsorted(ends, days)
+    return (ends[after] > days) & (ends[after] - ends[after - 1] > 1 + _HOLIDAY)
 
 
 def _by_week(days: Ints, counts: Ints | None, until: int, weeks: int) -> Floats | Ints:
