@@ -30,6 +30,13 @@ def test_a_planted_effect_is_inside_its_interval():
     assert {each.contacted.people for each in effects} == {500}
 
 
+def test_lists_with_other_shares_and_risks_show_no_false_effect():
+    random, lists = np.random.default_rng(0), np.repeat([0, 1], 3000)
+    labels, is_held_back = random.random((2, 6000)) < np.array([[0.9, 0.4], [0.1, 0.5]])[:, lists]
+    effect = Effect.of(labels.astype(int), is_held_back, np.arange(6000), lists)
+    assert -0.06 < effect.low < 0 < effect.high < 0.06
+
+
 def test_the_interval_is_that_of_newcombes_example():
     effect = Effect(Arm(70, 56 / 70), Arm(80, 48 / 80))
     assert (effect.low, effect.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)

@@ -63,6 +63,7 @@ def test_a_term_learns_only_from_terms_that_had_ended(backtest, course):
     tables = tables_of(course)
     plain = backtest("demo", tables)
     assert plain["period"].to_list() == ["2024B", "2025A"]
+    assert (plain["baseline_auc"] > 0.6).all()
     assert plain["training_rows"][1] == plain["training_rows"][0] + plain["rows"][0]
 
     starts = pl.col("term").replace_strict({"2024A": "2023-01-09", "2024B": "2023-09-04", "2025A": "2023-10-02"})

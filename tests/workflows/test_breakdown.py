@@ -39,6 +39,7 @@ def test_each_window_has_a_calibrated_risk_that_never_decreases(client, command)
     model = stagewise.train("s.yaml", written({"people": subscribers(6_000, 500, 0)}, "past"), settings=QUICK)
     later, today = subscribers(30_000, 600, 1), datetime.date(2024, 3, 1)
     listed = model.predict(written({"people": later}, "later"), as_of=today)
+    assert "risk_90d" in Path(client.download_artifacts(model.run_id, "report.html")).read_text()
     assert listed.risk.equals(listed.risk_30d)
     assert (np.diff(listed[WINDOWS]) >= 0).all()
     days = (later["left"] - today).dt.total_days().fill_null(999).to_numpy()[listed.id]

@@ -182,6 +182,19 @@ def test_an_advisers_file_has_no_trace_of_anothers_people_or_of_the_held_back(ch
     assert set(record.customer_id[record.control]) == held_back != set()
 
 
+def test_where_shows_nobody_elses_people_of_last_week(churn, people, tmp_path):
+    last_week = churn.predict(people.assign(visits=people.visits - 1), top=100, per="adviser")
+    churn.predict(people, previous=last_week, where="adviser = 'North'", out=tmp_path / "north.html")
+    assert not re.search("South|East", (tmp_path / "north.html").read_text())
+
+
+def test_a_control_group_is_not_ended_by_forgetting_it(churn, people):
+    last_week = churn.predict(people.assign(visits=people.visits - 1), top=100, control="20%")
+    with pytest.raises(StagewiseError, match="Give --control again"):
+        churn.predict(people, top=100, previous=last_week)
+    assert "control" not in churn.predict(people, top=100, previous=last_week, accept=["control-ended"])
+
+
 def test_the_users_own_columns_keep_their_place_beside_ours(churn, people):
     people = people.rename(columns={"adviser": "control", "fee": "rank"})
     listed = churn.predict(people, top=5, per="control", value="rank", control="10%")

@@ -45,11 +45,12 @@ class Arm:
 
     people: int
     rate: float  # of the outcome
+    worth: float | None = None  # if they are weighted: as many of equal weight would give as sure a rate
 
     @property
     def margins(self) -> tuple[float, float]:
         """How far Wilson's 95% interval reaches below the rate, and above it."""
-        pull = Z_95**2 / self.people
+        pull = Z_95**2 / (self.worth or self.people)
         centre = (self.rate + pull / 2) / (1 + pull)
         half = math.sqrt(pull * self.rate * (1 - self.rate) + pull**2 / 4) / (1 + pull)
         return self.rate - centre + half, centre + half - self.rate
@@ -63,16 +64,24 @@ class Effect:
     held_back: Arm
 
     @classmethod
-    def of(cls, labels: Ints | Floats, is_held_back: Mask, persons: Ints) -> Self | None:
-        """People were drawn, not rows, so each counts once, with their rows' mean. None if a group is empty."""
-        arms = []
-        for side in (~is_held_back, is_held_back):
-            if not side.any():
-                return None
-            person = np.unique(persons[side], return_inverse=True)[1]
-            outcomes = np.bincount(person, labels[side]) / np.bincount(person)
-            arms.append(Arm(len(outcomes), float(outcomes.mean())))
-        return cls(*arms)
+    def of(cls, labels: Ints | Floats, is_held_back: Mask, persons: Ints, lists: Ints | None = None) -> Self | None:
+        """People were drawn, not rows, so each counts once, with their rows' mean. None if a group is empty.
+
+        Lists differ in risk and in the share held back, so each counts alike in both groups (Mantel-Haenszel).
+        """
+        _, first, person = np.unique(persons, return_index=True, return_inverse=True)
+        outcomes, side = np.bincount(person, labels) / np.bincount(person), is_held_back[first].astype(np.intp)
+        listed = np.zeros(len(first), np.intp) if lists is None else lists[first]
+        np.add.at(sizes := np.zeros((listed.max(initial=0) + 1, 2)), (listed, side), 1)
+        if not (weights := sizes[listed, 1 - side] / sizes[listed].sum(axis=1)).any():
+            return None
+        groups = ((outcomes[side == each], weights[side == each]) for each in (0, 1))
+        return cls(
+            *(
+                Arm(int(np.count_nonzero(own)), float(np.average(each, weights=own)), own.sum() ** 2 / (own**2).sum())
+                for each, own in groups
+            )
+        )
 
     @property
     def value(self) -> float:

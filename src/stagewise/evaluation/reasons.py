@@ -24,6 +24,7 @@ Score = Callable[[Matrix], Floats]
 
 MAX_TRIALS = 32  # facts tried per row, so that the cost does not grow with the width of the table
 LEAST_EFFECT = 0.05  # in log odds
+LEAST_DIFFERENCE = 0.04  # of the range that holds three quarters of the rows
 LEAST_RISK = 1e-9  # so that even a near-certain risk has its reasons
 FAIR_PART = 1 / 3
 FITTING_ROWS = 10_000
@@ -110,11 +111,12 @@ class Explainer:
     ) -> Iterator["_Trials"]:
         """A text is made typical by striking out words: those that are not 0 in `struck`."""
         texts = {place: struck[each.name].sign() for place, each in enumerate(rows.columns) if each.words}
+        is_number = np.array([each.levels is None for each in rows.columns])
         step = max(VALUES_PER_CALL // (len(rows.columns) * (MAX_TRIALS + 1)), 1)
         for start in range(0, len(rows), step):
             own, usual = rows.values[start : start + step], typical.values[start : start + step]
             wordy = {place: words[start : start + step].sum(axis=1) > 0 for place, words in texts.items()}
-            row, column = self._shortlist(own, usual, wordy, quotable, raising_only)
+            row, column = self._shortlist(own, usual, is_number, wordy, quotable, raising_only)
             batch = rows.take(taken := start + np.concatenate([np.arange(len(own)), row]))
             np.copyto(batch.values[len(own) :], usual[row], where=self.fact_of == self.fact_of[column, None])
             for place, words in texts.items():
@@ -125,13 +127,17 @@ class Explainer:
             yield _Trials(start + row, column, risk[row], risk[len(own) :])
 
     def _shortlist(
-        self, own: Floats, usual: Floats, wordy: Mapping[int, Mask], quotable: Ints, raising_only: bool
+        self, own: Floats, usual: Floats, is_number: Mask, wordy: Mapping[int, Mask], quotable: Ints, raising_only: bool
     ) -> tuple[Ints, Ints]:
         """Pairs of a row and the column to quote, for the most promising facts on which that row is not typical."""
         columns = np.arange(own.shape[1])
         promise = self.rates[columns, self.bins.of(own)] - self.rates[columns, self.bins.of(usual)]
         promise = promise if raising_only else np.abs(promise)
         promise[(own == usual) | (np.isnan(own) & np.isnan(usual))] = -np.inf
+        if raising_only:  # "31.7 (typical: 31.9)" is no reason
+            promise[
+                np.abs(own - usual) < LEAST_DIFFERENCE * np.ptp(self.bins.edges[1:-1], axis=0) * is_number
+            ] = -np.inf
         for text, has_words in wordy.items():
             promise[has_words, text] = 1
         if raising_only:

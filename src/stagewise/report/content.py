@@ -63,6 +63,7 @@ class TrainingReport:
     baseline: Baseline | None = None
     next_period: NextPeriod | None = None
     why_no_forecast: str | None = None
+    further_risks: Mapping[str, float | None] = field(default_factory=dict)  # the CV AUC of each one's own stack
     period: str = "term"  # the word for one
     cutoffs: Sequence[AtCutoff] = ()  # if there are several, earliest first
     facts: Mapping[str, str] = field(default_factory=dict)  # for the model card: {"Cutoff": "day 27"}

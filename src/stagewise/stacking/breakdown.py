@@ -66,6 +66,13 @@ class Breakdown:
     names: tuple[str, ...]
     steps: tuple[Step, ...]  # one fewer
 
+    @property
+    def cv_aucs(self) -> dict[str, float | None]:
+        """Of each step, among the rows for which its question arises."""
+        names = self.names if self.kind == "shares" else self.names[1:]
+        steps = zip(names, self.steps, strict=False)
+        return {name: step.stack.members[step.tops[0]].record.cv_auc if step.stack else None for name, step in steps}
+
     def of(self, risk: Floats, chance_of: Callable[[Step], Floats]) -> dict[str, Floats]:
         """
         >>> halves = Breakdown("rising", ("a", "b", "c"), (Step(0.5), Step(0.5)))

@@ -120,8 +120,10 @@ def _testable(people: Dataset, recipe: Recipe) -> list[Period]:
 def _judged(stacked: Stacked, people: Dataset, top: Capacity) -> dict[str, object]:
     scored, labels, weights = stacked.predictor.score(people), np.asarray(people.labels), people.weights
     risk, ahead, known = scored.table["risk"].to_numpy(), stacked.next_period, stacked.problem
-    rule = OneRule.fit(known.features.select(range(len(scored.features.columns))), known.labels)
-    by_rule, estimate = rule.risk(scored.features), metrics.auc_estimate(labels, risk, people.persons, weights)
+    is_new = stacked.predictor.featurizer.without_statistics(people).any()  # then a rank in the cohort says nothing
+    usable = [place for place, each in enumerate(scored.features.columns) if not (is_new and each.needs_statistics)]
+    rule, features = OneRule.fit(known.features.select(usable), known.labels), scored.features.select(usable)
+    by_rule, estimate = rule.risk(features), metrics.auc_estimate(labels, risk, people.persons, weights)
     flagged = top.flag(risk, people.persons)
     # A rule has few different risks, and the order of the ids must not decide among them.
     by_lot = by_rule + 1e-9 * np.random.default_rng(0).random(len(people))
@@ -138,7 +140,7 @@ def _judged(stacked: Stacked, people: Dataset, top: Capacity) -> dict[str, objec
         "at_risk": int(labels.sum()),
         "flagged": int(flagged.sum()),
         "reached": int(labels[flagged].sum()),
-        "baseline": scored.features.columns[rule.column].label,
+        "baseline": features.columns[rule.column].label,
         "baseline_auc": auc(labels, by_rule, weights),
         "baseline_reached": int(labels[top.flag(by_lot, people.persons)].sum()),
         "training_rows": len(stacked.people),

@@ -10,6 +10,7 @@ from stagewise.data.databases.address import Place
 from stagewise.data.dataset import Cutoff
 from stagewise.data.export import Export, ExportOptions
 from stagewise.data.sources.opening import Data
+from stagewise.data.tables.labels import meaning
 from stagewise.errors import StagewiseError
 from stagewise.evaluation.control import Effect
 from stagewise.stacking.scorer import Scorer
@@ -29,6 +30,7 @@ _CUTOFF = "__cutoff"  # blank where the recipe gives each row's own, or none
 def measure_effect(reference: str, data: Data, lists: Sequence[Place], options: ExportOptions) -> Effect:
     with opened_store() as store:
         scorer = registry.load(store, reference)
+        logger.info("The outcome: %s.", meaning(scorer.label))
         tables = [_chosen(EarlierList.read(list_place(each, scorer.recipe)), scorer) for each in lists]
         chosen = pl.concat(
             (each.with_columns(pl.lit(place).alias(_LIST)) for place, each in enumerate(tables)), how="diagonal_relaxed"
@@ -78,7 +80,7 @@ def _compared(outcomes: pl.DataFrame) -> Effect:
         logger.warning("The data has no outcome for some rows of the list, which are left out: %s.", counts)
     # Whether someone is flagged again may depend on the contact itself, so only their first list counts.
     first = known.filter(pl.col(_LIST) == pl.col(_LIST).first().over("person"))
-    effect = Effect.of(*(first[name].to_numpy() for name in ("label", "control", "person")))
+    effect = Effect.of(*(first[name].to_numpy() for name in ("label", "control", "person", _LIST)))
     if effect is None:
         raise StagewiseError(
             "The people are too few to tell: no contacted person, or none who was held back, has an outcome in this "

@@ -75,6 +75,10 @@ class EarlierList:
             return self.table.clear()
         return self.table.filter(self.is_true("at_risk") & places_in(now[list(keys)], self.table).is_null())
 
+    def why_it_needs_control(self) -> Iterator[Fault]:
+        if "control" in self.table.columns and self.is_true("control").any():
+            yield Fault("The previous list holds people back, and this one would flag them. Give --control again.")
+
     def why_not_newer(self, table: pl.DataFrame) -> Iterator[Fault]:
         """A model with fixed days gives the same day until the next is reached, and a cohort may be at any of them."""
         now, then = (each.get_column("last_day", default=pl.Series([None])) for each in (table, self.table))

@@ -160,6 +160,9 @@ class Listing:
             return self._unscored().clear()
         gone = self.earlier.flagged_but_not_in(self._inputs, self._identity)
         position = places_in(self.columns.timeline.roster.frame[self._identity], gone)
+        if self.options.where:  # whoever is no longer in the data cannot be shown to meet it
+            is_wanted = pl.Series(self.columns.is_wanted).gather(position).fill_null(False)
+            gone, position = gone.filter(is_wanted), position.filter(is_wanted)
         why = pl.Series(WHY, [self._why_not_listed(each) for each in position], pl.String)
         owners = self._present_owners.gather(position).fill_null(self._owners(gone))
         shown = gone.select(name for name in called.values() if name in gone.columns).with_columns(why, owners)
@@ -167,7 +170,7 @@ class Listing:
         return shown if split_by is None else shown.with_columns(owners.alias(called[split_by.name]))
 
     def _why_not_listed(self, position: int | None) -> str:
-        return "is no longer in the data" if position is None else self.skipped.get(position, "does not meet --where")
+        return "is no longer in the data" if position is None else self.skipped[position]
 
     def _legend(self, called: Mapping[str, str], log: str | None) -> Legend:
         recipe, label, schema = self.scorer.recipe, self.scorer.label, self.scorer.schema

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from stagewise.data.checks.catalog import NOT_NEWER
+from stagewise.data.checks.catalog import CONTROL_ENDED, NOT_NEWER
 from stagewise.data.databases.address import Address, Place
 from stagewise.data.export import ExportOptions
 from stagewise.data.sources.opening import Data
@@ -65,7 +65,9 @@ def predict(
     _tell_what_scores_lack(parts)
     listed = Listing(scorer, columns, skipped, options, earlier).risk_list()
     if earlier:
-        export.findings.weigh(NOT_NEWER, earlier.why_not_newer(listed.table), np.ones(len(listed.rows), bool))
+        everyone = np.ones(len(listed.rows), bool)
+        export.findings.weigh(NOT_NEWER, earlier.why_not_newer(listed.table), everyone)
+        export.findings.weigh(CONTROL_ENDED, () if options.control else earlier.why_it_needs_control(), everyone)
     return Prediction(listed, parts)
 
 

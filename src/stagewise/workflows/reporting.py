@@ -79,6 +79,7 @@ def log_report(
         baseline=one_column_baseline(features, setup.labels[:rows], setup.split.folds[:rows]),
         next_period=next_period,
         why_no_forecast=why_no_forecast,
+        further_risks=predictor.breakdown.cv_aucs if predictor.breakdown else {},
         period="term" if recipe.people.term else "period",
         cutoffs=list(map(_at_cutoff, pools, predictors)) if len(predictors) > 1 else (),
         facts=facts,

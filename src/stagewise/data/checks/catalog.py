@@ -30,8 +30,8 @@ OF_EXPORTS: dict[str, Callable[[Evidence], Iterator[Fault]]] = {
     "unfinished": outcomes.unfinished,
 }
 # Of the people table, of the rows to train on, and of a list beside the one before.
-NO_START, GIVEAWAY, NOT_NEWER = "no-start", "giveaway", "not-newer"
-NAMES = [*OF_EXPORTS, NO_START, GIVEAWAY, NOT_NEWER]
+NO_START, GIVEAWAY, NOT_NEWER, CONTROL_ENDED = "no-start", "giveaway", "not-newer", "control-ended"
+NAMES = [*OF_EXPORTS, NO_START, GIVEAWAY, NOT_NEWER, CONTROL_ENDED]
 
 
 def check_names(accepted: Collection[str]) -> None:
