@@ -302,7 +302,7 @@ def test_a_label_that_is_nearly_the_positive_one_is_refused(opened):
 
 
 def test_a_recipe_with_logs_refuses_a_data_frame():
-    with pytest.raises(StagewiseError, match="has logs, so its data is a folder or a file"):
+    with pytest.raises(StagewiseError, match="has logs, so its data is a folder, a database"):
         Export.open(Recipe.parse(COURSE), LOG)
 
 

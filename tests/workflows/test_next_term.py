@@ -40,7 +40,7 @@ def test_train_on_two_terms_then_list_and_evaluate_the_third(client, command, tm
     assert "nothing was registered" in command("refresh", "term", "--data", now)[1]
     listing = ["predict", "term", "--data", now, "--top", "50", "--reasons", "3", "--previous", "pooled.csv"]
     code, printed = command(*listing, "--out", "list.csv")
-    assert (code, "stagewise refresh" in printed) == (0, False)
+    assert (code, "stagewise refresh" in printed) == (0, False), printed
     listed = pd.read_csv("list.csv")
     assert listed.user_id[listed.at_risk].nunique() == 50
     assert listed.reason_1[listed.at_risk].notna().all()

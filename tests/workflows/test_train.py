@@ -48,7 +48,7 @@ def test_every_model_stage_and_seed_is_a_nested_run_with_its_predictions(client)
     assert np.log(average / (1 - average)) == pytest.approx(np.log(seeds / (1 - seeds)).mean(axis=0), abs=1e-4)
 
     pipeline = runs[trained.run.id]
-    assert yaml.safe_load(artifact(trained, pipeline, "recipe.yaml"))["label"] == {"column": "left"}
+    assert yaml.safe_load(artifact(trained, pipeline, "recipe.yaml"))["label"]["column"] == "left"
     schema = yaml.safe_load(artifact(trained, pipeline, "schema.yaml"))
     assert (schema["positive"], schema["columns"]["people"]["customer_id"]["role"]) == (["yes"], "id")
     assert "lightgbm" in json.loads(artifact(trained, pipeline, "versions.json"))
