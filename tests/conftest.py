@@ -50,7 +50,7 @@ def command(capsys):
     from stagewise.cli import main
 
     def run(*arguments):
-        if arguments[:1] == ("train",) and not any("budget" in str(each) for each in arguments):
+        if arguments[:1] in [("train",), ("backtest",)] and not any("budget" in str(each) for each in arguments):
             arguments += ("--budget", 86_400)  # it counts from the start of the process, which has run other tests
         with pytest.raises(SystemExit) as ended:
             main([str(each) for each in arguments])

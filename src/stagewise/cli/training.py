@@ -84,6 +84,8 @@ def backtest(
     json: options.Json = None,
 ) -> None:
     """For each past period, train on what was known by its cutoff, and score it. Registers no stack."""
+    import psutil
+
     from stagewise.evaluation.flagging import Capacity
     from stagewise.report.terminal import show_backtest
     from stagewise.workflows import backtest as workflow
@@ -97,7 +99,7 @@ def backtest(
     with reported("backtest", as_of, accept, json, scores=False) as outcome:
         place, wanted = (
             options.place_if_given(data),
-            workflow.BacktestOptions(Capacity.parse(top), periods, out, cluster),
+            workflow.BacktestOptions(Capacity.parse(top), periods, out, cluster, psutil.Process().create_time()),
         )
         checked, to_train = read_recipe(recipe, place, changes), read_preset(recipe, place, changes)
         result = workflow.backtest(checked, to_train, Sources(place, options=outcome.options), wanted)

@@ -1,6 +1,7 @@
 """`stagewise backtest`: each past period, scored by a stack that learnt only what was known by its cutoff."""
 
 import logging
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,6 +37,8 @@ from stagewise.workflows.train import Sources
 
 logger = logging.getLogger(__name__)
 
+_SECONDS_TO_JUDGE = 2
+
 
 @dataclass(frozen=True)
 class BacktestOptions:
@@ -43,6 +46,7 @@ class BacktestOptions:
     periods: int  # the latest so many
     out: Path | None = None
     cluster: str | None = None
+    started: float | None = None  # when the command did
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class Backtest:
 
 
 def backtest(recipe: Recipe, preset: Preset, sources: Sources, options: BacktestOptions) -> Backtest:
-    """The data is read once. Each period's training has the preset's whole budget."""
+    """The data is read once. The whole takes the preset's budget for each period."""
+    started = options.started or time.time()
     _check(options, recipe, sources)
     name, rows = f"{recipe.name}-backtest", []
     further_back = recipe.model_copy(update={"snapshots": recipe.snapshots + options.periods})
@@ -68,9 +73,13 @@ def backtest(recipe: Recipe, preset: Preset, sources: Sources, options: Backtest
             content = fingerprint(people.labels, people.keys.write_csv())
             run.log_inputs([dataset_input("backtest", sources.training, content, len(people), people.period)])
             run.tag(export.findings.tags)
+            whole = Budget.of(preset.budget and preset.budget * len(periods), started)
             for step, period in enumerate(periods):
                 with run.child("period", period.name) as own:
-                    budget, known = Budget.of(preset.budget), replace(subset(people, period.known), part_labels={})
+                    budget, known = (
+                        whole.share(1 / (len(periods) - step)).keeping_back(_SECONDS_TO_JUDGE),
+                        replace(subset(people, period.known), part_labels={}),
+                    )
                     setup, problem = prepare(export, preset, cutoff, known, profile, None, [])
                     stages = Stages(own, Pool.create(own, name, setup), f"{period.name}, ")
                     stacked = fitter.fit(stages, known, problem, budget, looks_ahead=True)
