@@ -19,7 +19,7 @@ from stagewise.tracking.runs import Run
 logger = logging.getLogger(__name__)
 
 _BASE_SHARE = 0.75  # of the time, where listed stages follow
-_NEW_COHORT_SHARE = 0.1
+_NEW_COHORT_SHARE = 0.25  # by default they score every new term, so they must not be hurried
 
 
 @dataclass(frozen=True)
