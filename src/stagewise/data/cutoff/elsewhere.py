@@ -92,7 +92,9 @@ def elsewhere_at(
 
 def has_copied_logs(roster: Roster, log: EventLog) -> bool:
     """Whether a person's rows are snapshots of the same events. Then a later one is no other enrolment."""
-    if not (same_person := SamePerson.of(roster, log.clock.recipe)):
+    recipe = log.clock.recipe
+    has_later_rows = recipe.people.starts_at or recipe.own_cutoff
+    if not (has_later_rows and (same_person := SamePerson.of(roster, recipe))):
         return False
     codes = same_person.codes
     if not len(repeated := np.flatnonzero(np.bincount(codes[roster.is_first_row]) > 1)[:_PEOPLE_COMPARED]):
